@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from medleaf.compiled import compiled
+
 Array = NDArray[Any]
 
 
@@ -22,22 +24,28 @@ def run_starts(ordered: Array) -> Array:
 class HashIndex:
     """Finds the rows of a sorted array of hashes, in which a hash may repeat."""
 
-    _SIEVE_BITS = 22
-
     def __init__(self, hashes: Array) -> None:
-        starts = run_starts(hashes)
-        self._distinct = hashes[starts]
-        self._bounds = np.append(starts, len(hashes))
-        # Most queries miss, and a sieve says so far faster than a binary search.
-        self._mask = hashes.dtype.type(2**self._SIEVE_BITS - 1)
-        self._sieve = np.zeros(2**self._SIEVE_BITS, dtype=bool)
-        self._sieve[hashes & self._mask] = True
+        self._hashes = np.array(hashes)
+        # Hashes spread evenly, so their leading bits say where to look. Most misses find an empty bucket.
+        bits = min(len(hashes).bit_length() + 3, 20)
+        self._shift = hashes.dtype.type(8 * hashes.itemsize - bits)
+        counts = np.bincount((hashes >> self._shift).astype(np.intp), minlength=2**bits)
+        self._bounds = np.concatenate(([0], np.cumsum(counts))).astype(np.uint32)
+        self._filled = np.packbits(counts > 0, bitorder="little")
 
     def find(self, queries: Array) -> tuple[Array, Array]:
         """The matching rows, and beside each the number of its query."""
-        asked = np.flatnonzero(self._sieve.take((queries & self._mask).astype(np.intp)))
-        place = np.searchsorted(self._distinct, queries[asked]).clip(max=len(self._distinct) - 1)
-        found = self._distinct[place] == queries[asked]
-        asked, place = asked[found], place[found]
-        rows, source = expand_ranges(self._bounds[place], self._bounds[place + 1] - self._bounds[place])
-        return rows, asked[source]
+        return _find(self._hashes, self._filled, self._bounds, self._shift, queries)
+
+
+@compiled
+def _find(hashes: Array, filled: Array, bounds: Array, shift: Any, queries: Array) -> tuple[Array, Array]:
+    rows, asked = [0][:0], [0][:0]
+    for number, query in enumerate(queries):
+        bucket = np.int64(query >> shift)
+        if filled[bucket >> 3] >> (bucket & 7) & 1:
+            for row in range(np.int64(bounds[bucket]), np.int64(bounds[bucket + 1])):
+                if hashes[row] == query:
+                    rows.append(row)
+                    asked.append(number)
+    return np.array(rows), np.array(asked)

@@ -22,6 +22,8 @@ _BRITISH = [
     (re.compile(pattern), american)
     for pattern, american in (("[ao]e(?=..)", "e"), ("(?<=..)our", "or"), (r"(?<=...)is(?=ed$|ing$|ation)", "iz"))
 ]
+_ANY_BRITISH = re.compile("[ao]e|our|is[eia]")
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 _PLURAL = re.compile(r"(?<=..)ies$|(?<=ss|sh|ch)es$|(?<=..[^sui])s$")
 _PARTS = re.compile(r"\d+|[^\W\d]+")
 
@@ -51,19 +53,23 @@ def form(word: str) -> str:
     """What the encoder sees of a `plain` word: singular and American, or the range that a number falls in."""
     if word.endswith("%"):
         return "#%"
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", word):
+    if _NUMBER.fullmatch(word):
         return _number_range(float(word))
     word = word.replace(" ", "")
-    for british, american in _BRITISH:
-        word = british.sub(american, word)
+    if _ANY_BRITISH.search(word):
+        for british, american in _BRITISH:
+            word = british.sub(american, word)
+    if not word.endswith("s"):
+        return word
     return _PLURAL.sub(lambda ending: "y" if ending[0] == "ies" else "", word)
 
 
 def stems(word: str) -> list[str]:
     """What term matching sees of a `plain` word. Letters and digits part, so IL6 meets IL-6, and TGFβ TGF-beta."""
-    parts = (part if part.isdigit() else form(part) for part in _PARTS.findall(word))
+    parts = [form(word)] if word.isalpha() else [one if one.isdigit() else form(one) for one in _PARTS.findall(word)]
     with _stemmer_lock:
-        return [_stemmer.stemWord(_SAME_CONCEPT.get(part, part)) for part in parts]
+        stemmed: list[str] = _stemmer.stemWords(map(_SAME_CONCEPT.get, parts, parts))
+    return stemmed
 
 
 def _number_range(value: float) -> str:
