@@ -15,7 +15,7 @@ from medleaf.errors import CheckpointError
 
 Kind = Literal["tagger", "captions"]
 KINDS: tuple[Kind, ...] = ("tagger", "captions")
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 

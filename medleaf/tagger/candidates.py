@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from medleaf.tagger.frontier import ranks
 from medleaf.tagger.lexicon import Batch
-from medleaf.tagger.walk import Opened, ranks
+from medleaf.tagger.walk import Opened
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Candidates:
 
     descriptor: Tensor
     real: Tensor
+    node: Tensor
+    """The position at the end of its likeliest path."""
     best_path: Tensor
     """The probability of the likeliest path that reached the descriptor."""
     all_paths: Tensor
@@ -24,25 +27,28 @@ class Candidates:
 def choose_candidates(opened: Opened, symbol: Tensor, batch: Batch, limit: int) -> Candidates:
     """Merge each descriptor's positions, and keep each text's most promising descriptors."""
     count = len(batch.heading_counts)
-    symbols = symbol[opened.node]
-    is_heading = symbols < count
-    keys, group = (opened.owner * count + symbols)[is_heading].unique(return_inverse=True)
-    probability = opened.probability[is_heading]
+    symbols = symbol.take(opened.node)
+    rows = (symbols < count).nonzero().squeeze(1)
+    keys, group = symbols.add(opened.owner, alpha=count).take(rows).unique(return_inverse=True)
+    probability = opened.probability.take(rows)
     zeros = probability.new_zeros(len(keys))
     best, total = zeros.scatter_reduce(0, group, probability, "amax"), zeros.index_add(0, group, probability)
+    # Paths that are as likely but for rounding noise tie, and the first in the tree wins.
+    standing = opened.node.take(rows) - (probability * 100).round().long() * len(symbol)
+    node = torch.full_like(keys, len(symbol)).scatter_reduce_(0, group, standing, "amin") % len(symbol)
     owner, descriptor = keys // count, keys % count
 
     # Most opened nodes are only on the way to something else, and their low prior says so.
-    clue = batch.clue_strengths[batch.clue_rows.flatten()[keys]]
-    promise = best * batch.assign_prior[descriptor] + clue * 0.1
-    order = promise.argsort(descending=True, stable=True)
-    owner, by_text = owner[order].sort(stable=True)
+    promise = best * batch.assign_prior.take(descriptor) + batch.clue_strengths[batch.clue_rows.take(keys)] * 0.1
     slot = ranks(owner)
-    kept = slot < limit
-    rows, cell = order[by_text][kept], (owner[kept], slot[kept])
-    shape = (len(batch), min(limit, int(slot.max()) + 1) if len(slot) else 1)
+    shape = (len(batch), int(slot.max()) + 1 if len(slot) else 1)
+    promises = promise.new_full(shape, -1).index_put_((owner, slot), promise)
+    promises, slots = (part[:, :limit] for part in promises.sort(descending=True, stable=True))
+    real = promises >= 0
+    firsts = torch.searchsorted(owner, torch.arange(len(batch), device=owner.device))
+    chosen = torch.where(real, firsts.unsqueeze(1) + slots, len(keys))
 
     def padded(values: Tensor) -> Tensor:
-        return values.new_zeros(shape).index_put_(cell, values[rows])
+        return nn.functional.pad(values, (0, 1)).take(chosen)
 
-    return Candidates(padded(descriptor), padded(torch.ones_like(keys, dtype=torch.bool)), padded(best), padded(total))
+    return Candidates(padded(descriptor), real, padded(node), padded(best), padded(total))

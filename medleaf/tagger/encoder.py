@@ -29,6 +29,8 @@ def attend(queries: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
 
 
 class Encoder(nn.Module):
+    taps: Tensor | None
+
     def __init__(self, config: NetworkConfig, word_count: int) -> None:
         super().__init__()
         width = config.width
@@ -44,6 +46,24 @@ class Encoder(nn.Module):
         self.probes = nn.Parameter(torch.randn(_PROBES, width) * 0.3)
         self.summarise = nn.Sequential(nn.Linear((_PROBES + 2) * width + 2, 4 * width), nn.GELU(), nn.Dropout(0.2))
         self.dropout = nn.Dropout(0.1)
+        self.register_buffer("taps", None, persistent=False)
+
+    @torch.no_grad()
+    def precompute(self) -> None:
+        """Turn the first convolution into look-ups, at a fifth of its cost. The weights must not change afterwards."""
+        for convolution in self.convolutions[:1]:
+            vectors = nn.functional.pad(torch.cat((self.words.weight, self.roles.weight)), (0, 0, 0, 1))
+            kernel = convolution.get_parameter("weight")[:, :, 0].permute(1, 2, 0).flatten(1)
+            # [3 * vector, width]: what each vector adds to the token after it, its own, and the one before.
+            self.taps = torch.cat([(some @ kernel).half() for some in vectors.split(4096)]).view(-1, len(kernel))
+
+    def _look_up(self, taps: Tensor, words: Tensor, roles: Tensor) -> Tensor:
+        """The first convolution, but for its bias."""
+        nothing = len(taps) // 3 - 1
+        rows = torch.stack((words, roles + len(self.words.weight)), dim=2)
+        rows = nn.functional.pad(rows.masked_fill(words.unsqueeze(2) == PADDING, nothing), (0, 0, 1, 1), value=nothing)
+        rows = rows.unfold(1, 3, 1) * 3 + torch.arange(3, device=words.device)
+        return nn.functional.embedding_bag(rows.reshape(-1, 6), taps, mode="sum").view(*words.shape, -1).float()
 
     def forward(self, words: Tensor, flags: Tensor) -> Encoded:
         real = (words != PADDING).float()  # [B, T]
@@ -51,15 +71,20 @@ class Encoder(nn.Module):
         lengths = parts.sum(dim=2, keepdim=True)
         means = parts / lengths.clamp(min=1)
         place = (torch.arange(words.shape[1], device=words.device) * _PLACES // lengths[:, 0]).long()
-        states = self.words(words) + self.roles(flags * _PLACES + place.clamp(max=_PLACES - 1))
-        # One mask serves all of a text's tokens: drawing one for each would cost as much as a convolution.
+        roles = flags * _PLACES + place.clamp(max=_PLACES - 1)
         mask = real.unsqueeze(2)
-        states = states * mask * self.dropout(torch.ones_like(states[:, :1]))
+        states = (self.words(words) + self.roles(roles)).mul_(mask)
+        if self.training:
+            # One mask serves all of a text's tokens: drawing one for each would cost as much as a convolution.
+            states = states * self.dropout(torch.ones_like(states[:, :1]))
 
-        for convolution, topic in zip(self.convolutions, self.topics, strict=True):
-            local = convolution(states.transpose(1, 2).unsqueeze(2)).squeeze(2).transpose(1, 2)
-            update = torch.relu(local + topic((means @ states).flatten(1)).unsqueeze(1))
-            states = torch.addcmul(states, update, mask)  # Padding stays zero, just as beyond the batch's edge.
+        for layer, (convolution, topic) in enumerate(zip(self.convolutions, self.topics, strict=True)):
+            shift = topic((means @ states).flatten(1)).unsqueeze(1)
+            if layer == 0 and self.taps is not None:
+                update = self._look_up(self.taps, words, roles).add_(shift + convolution.bias)
+            else:
+                update = convolution(states.transpose(1, 2).unsqueeze(2)).squeeze(2).transpose(1, 2) + shift
+            states = torch.addcmul(states, update.relu_(), mask)  # Padding stays zero, just as beyond the batch's edge.
         states = self.norm(states)
 
         padding = (real.unsqueeze(1) - 1) * 1e4

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from medleaf.arrays import Array
 from medleaf.article import Article
-from medleaf.mesh.tokens import TITLE, token_spans
+from medleaf.mesh.tokens import TITLE, token_spans, tokenize
 from medleaf.tagger.scoring import Scored
 from medleaf.tagger.tags import Evidence
 
@@ -17,9 +16,9 @@ _LEAST_SHARE = 0.25
 class Explainer:
     """Weighs a text's tokens for a heading: by its attention, and by its mentions if it has any."""
 
-    def __init__(self, article: Article, tokens: Array, scored: Scored) -> None:
+    def __init__(self, article: Article, scored: Scored) -> None:
         self.spans = token_spans(article.title, article.abstract)
-        self.in_title = tokens["flags"] & TITLE != 0
+        self.in_title = tokenize(article.title, article.abstract)["flags"] & TITLE != 0
         self.scored = scored
 
     def evidence(self, candidate: int) -> tuple[Evidence, ...]:

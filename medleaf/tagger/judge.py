@@ -39,10 +39,10 @@ class Judge(nn.Module):
         """What each descriptor looks for in a text, and what it hopes to find there."""
         distinct, group = descriptor.unique(return_inverse=True)
         ids = self.name_words[distinct]
-        real = (ids != PADDING).unsqueeze(1).float()
-        name = (real / real.sum(dim=2, keepdim=True).clamp(min=1).sqrt() @ words(ids)).squeeze(1)
-        query = name * self.name_shares[0] + self.queries(distinct)
-        answer = name * self.name_shares[1] + self.answers(distinct)
+        real = (ids != PADDING).float()
+        name = words.sum(ids, real / real.sum(dim=1, keepdim=True).clamp(min=1).sqrt())
+        query = torch.addcmul(self.queries(distinct), name, self.name_shares[0])
+        answer = torch.addcmul(self.answers(distinct), name, self.name_shares[1])
         return nn.functional.embedding(group, query), nn.functional.embedding(group, answer)
 
     def forward(

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from medleaf.arrays import Array
+from medleaf.compiled import compiled
 from medleaf.mesh.mentions import Mentions, TermIndex
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tokens import FLAG_COMBINATIONS, TITLE, Texts, tokenize
-from medleaf.mesh.tree import Tree
+from medleaf.mesh.tree import ROOT, Tree
 from medleaf.tagger.clues import Clues, gather_clues
 from medleaf.tagger.statistics import Statistics
 from medleaf.tagger.vocabulary import PADDING, RESERVED, Vocabulary
@@ -26,7 +27,7 @@ class Batch:
     words: Tensor  # [B, T]
     flags: Tensor  # [B, T]
     word_presence: Tensor  # [B, word]: 0 absent, 1 in the abstract, 2 in the title
-    below: Tensor  # [3, B, node]: in 255ths, the best mention below, the best cue below, and the pull towards either
+    below: Tensor  # [B, node, 3]: in 255ths, the best mention below, the best cue below, and the pull towards either
     clue_rows: Tensor  # [B, descriptor]: the row of clue_features, which is 0 where there is no clue
     clue_features: Tensor  # [row, FEATURES]
     clue_strengths: Tensor  # [row]
@@ -91,18 +92,14 @@ class Lexicon:
         return Batch(*map(torch.from_numpy, arrays)), mentions
 
     def _below(self, clues: Clues, count: int) -> Array:
-        below = np.zeros((3, count * len(self.tree)), dtype=np.uint8)
-        strengths = (clues.strengths * 255).astype(np.uint8)
-        positions, clue = self.tree.positions(clues.descriptor)
-        nodes, position = self.tree.lineages(positions)
-        clue = clue[position]
-        cells = clues.owner[clue] * len(self.tree) + nodes
-        for column in range(2):
-            np.maximum.at(below[column], cells, strengths[:, column][clue])
+        below = np.zeros((count, len(self.tree), 3), dtype=np.uint8)
+        nodes, clue = self.tree.positions(clues.descriptor)
         # Reaching a descriptor once is enough, so a clue pulls only along the shortest way to it.
-        nodes, clue = self.tree.lineages(self.tree.shallowest[clues.descriptor])
-        np.maximum.at(below[2], clues.owner[clue] * len(self.tree) + nodes, strengths.max(axis=1)[clue])
-        return below.reshape(3, count, len(self.tree))
+        shortest = nodes == self.tree.shallowest[clues.descriptor][clue]
+        _pass_upwards(
+            below, self.tree.parent, clues.owner, (clues.strengths * 255).astype(np.uint8, "C"), nodes, clue, shortest
+        )
+        return below
 
     @cached_property
     def _priors(self) -> list[Array]:
@@ -111,3 +108,17 @@ class Lexicon:
         share = (nodes + 1 / tree.child_count[tree.parent]) / (np.maximum(nodes, nodes[tree.parent]) + 2)
         assign = (headings + 0.5) / (np.maximum(headings, nodes[tree.shallowest[: len(headings)]]) + 1)
         return [prior.astype(np.float32) for prior in (np.log(share / (1 - share)), headings, assign)]
+
+
+@compiled
+def _pass_upwards(
+    below: Array, parent: Array, owner: Array, strengths: Array, nodes: Array, clues: Array, shortest: Array
+) -> None:
+    """Raise `below` to each clue's strengths, from each of its nodes up to the root."""
+    for row in range(len(nodes)):
+        text, mention, cue = owner[clues[row]], strengths[clues[row], 0], strengths[clues[row], 1]
+        for column, strength in enumerate((mention, cue, np.uint8(max(mention, cue) * shortest[row]))):
+            node = nodes[row]
+            while node != ROOT and below[text, node, column] < strength:
+                below[text, node, column] = strength
+                node = parent[node]

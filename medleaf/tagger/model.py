@@ -1,5 +1,6 @@
 """A trained tagger's parts, and the files of its checkpoint."""
 
+import json
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from medleaf.tagger.lexicon import Lexicon
 from medleaf.tagger.network import Network
 from medleaf.tagger.statistics import Statistics
 from medleaf.tagger.table import Table
+from medleaf.tagger.upgrades import upgrade_description, upgrade_weights
 from medleaf.tagger.vocabulary import Vocabulary
 
 
@@ -55,7 +57,9 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        description = _Description.model_validate_json((folder / "tagger.json").read_bytes())
+        description = _Description.model_validate(
+            upgrade_description(json.loads((folder / "tagger.json").read_bytes()))
+        )
         mesh = Thesaurus.load(folder / "mesh.jsonl.xz")
         lexicon = Lexicon(
             mesh,
@@ -65,7 +69,8 @@ class Model:
             load_statistics(folder / "statistics.safetensors"),
         )
         network = Network(description.network, lexicon.tree, len(lexicon.vocabulary))
-        network.load_state_dict(unpack_weights(safetensors.torch.load_file(folder / "weights.safetensors")))
+        weights = unpack_weights(safetensors.torch.load_file(folder / "weights.safetensors"))
+        network.load_state_dict(upgrade_weights(weights))
         return cls(lexicon, network.eval(), description.calibration)
 
 

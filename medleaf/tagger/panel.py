@@ -28,7 +28,7 @@ class Panel(nn.Module):
         logit = logit.detach()
         probability = logit.sigmoid() * real
         # above[b, i, j]: finalist j is a parent or grandparent of finalist i.
-        above = (self.parents[descriptor].unsqueeze(2) == descriptor[:, None, :, None]).any(dim=3)
+        above = (self.parents[descriptor].unsqueeze(3) == descriptor[:, None, None, :]).any(dim=2)
         broader = (above * probability.unsqueeze(1)).amax(dim=2)
         narrower = (above * probability.unsqueeze(2)).amax(dim=1)
         standing = torch.stack((logit.clamp(-8, 8) / 2, probability * 2, broader * 3, narrower * 3), dim=2)

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from medleaf.arrays import Array
-from medleaf.mesh.tokens import Texts
+from medleaf.article import Article
+from medleaf.mesh.tokens import Texts, tokenize
 from medleaf.tagger.model import Model
 from medleaf.tagger.readable import readable
 from medleaf.threads import side_by_side
 
-# A batch's limits, as texts and as padded tokens. On a CPU, larger ones only fall out of the cache.
-_BATCH_LIMITS = {"cpu": (48, 8_000), "cuda": (512, 100_000)}
+# A batch's limits, as texts and as padded characters. On a CPU, larger ones only fall out of the cache.
+_BATCH_LIMITS = {"cpu": (48, 56_000), "cuda": (512, 800_000)}
 # Unless some heading that the words themselves suggest is this likely, the rest are guesses from base rates.
 # A model that was trained without mentions is not held to this.
 _LEAST_GROUNDED_SCORE = 0.1
@@ -21,26 +22,26 @@ _LEAST_GROUNDED_SCORE = 0.1
 
 @dataclass(frozen=True)
 class Scored:
-    """One text's candidates, in no order, and the nodes that its walk opened."""
+    """One text's candidates, in no order."""
 
     descriptor: Array
     score: Array
     major_score: Array
     node: Array
-    node_probability: Array
     attention: Array | None
     """[candidate, token], where it was asked for."""
     mentions: Array | None
     """[mention, 3]: descriptor, first token and last token, where they were asked for."""
 
 
-def score_texts(model: Model, texts: Sequence[Array], explain: Sequence[bool]) -> Iterator[tuple[int, Scored]]:
-    """Each text's number and its scores, longest text first. A text that holds nothing to index is left out."""
+def score_articles(model: Model, articles: Sequence[Article], explain: Sequence[bool]) -> Iterator[tuple[int, Scored]]:
+    """Each article's number and its scores, longest first. One that holds nothing to index is left out."""
     device = model.network.walk.symbol.device
 
     # Not recursive: a closure that calls itself is a cycle, which would keep a replaced model alive.
     def score(batch: list[int]) -> list[tuple[int, Scored]]:
-        waiting, done = [batch], []
+        texts = {n: tokens for n in batch if len(tokens := tokenize(articles[n].title, articles[n].abstract))}
+        waiting, done = [list(texts)] if texts else [], []
         while waiting:
             numbers = waiting.pop()
             try:
@@ -54,15 +55,16 @@ def score_texts(model: Model, texts: Sequence[Array], explain: Sequence[bool]) -
                 done += [(numbers[place], one) for place, one in scored.items()]
         return done
 
-    for scored in side_by_side(score, _batches(texts, *_BATCH_LIMITS[device.type])):
+    lengths = [len(article.title) + len(article.abstract) for article in articles]
+    for scored in side_by_side(score, _batches(lengths, *_BATCH_LIMITS[device.type])):
         yield from scored
 
 
-def _batches(texts: Sequence[Array], most_texts: int, most_tokens: int) -> list[list[int]]:
-    waiting = sorted((number for number, text in enumerate(texts) if len(text)), key=lambda number: -len(texts[number]))
+def _batches(lengths: Sequence[int], most_texts: int, most_characters: int) -> list[list[int]]:
+    waiting = sorted((number for number, length in enumerate(lengths) if length), key=lambda number: -lengths[number])
     batches, start = [], 0
     while start < len(waiting):
-        size = min(most_texts, max(1, most_tokens // len(texts[waiting[start]])))
+        size = min(most_texts, max(1, most_characters // lengths[waiting[start]]))
         batches.append(waiting[start : start + size])
         start += size
     return batches
@@ -74,29 +76,26 @@ def _score_batch(model: Model, texts: Texts, explain: list[bool], device: torch.
     english = readable(texts, batch.words.numpy()[texts.owner, texts.place], mentions)
     batch = batch.to(device)
     decoded = model.network(batch)
-    candidates, opened = decoded.candidates, decoded.opened
+    candidates = decoded.candidates
     scores = (decoded.logit * model.calibration.scale + model.calibration.shift).sigmoid() * candidates.real
     suggested = (batch.clue_rows.gather(1, candidates.descriptor) > 0) | (len(model.lexicon.terms) == 0)
     grounded = (scores * suggested).amax(dim=1) >= _LEAST_GROUNDED_SCORE
 
-    owner, by_text = opened.owner.sort(stable=True)
-    bounds = np.searchsorted(owner.cpu().numpy(), np.arange(len(texts) + 1)).tolist()
-    node, node_probability = opened.node[by_text].cpu().numpy(), opened.probability[by_text].cpu().numpy()
     counts = candidates.real.sum(dim=1).tolist()
-    descriptor, score, major_score = (
-        tensor.cpu().numpy() for tensor in (candidates.descriptor, scores, decoded.major_logit.sigmoid())
-    )
+    columns = [
+        tensor.cpu().numpy()
+        for tensor in (candidates.descriptor, scores, decoded.major_logit.sigmoid(), candidates.node)
+    ]
 
     scored = {}
     for text in np.flatnonzero(english & grounded.cpu().numpy()).tolist():
-        real, nodes = (text, slice(counts[text])), slice(bounds[text], bounds[text + 1])
+        real = text, slice(counts[text])
         attention = spans = None
         if explain[text]:
             states = decoded.encoded.states[text, : texts.lengths[text]]
             attention = (decoded.query[real] @ states.T * states.shape[1] ** -0.5).softmax(dim=1).cpu().numpy()
             spans = np.column_stack((mentions.descriptor, texts.place[mentions.start], texts.place[mentions.stop - 1]))
             spans = spans[texts.owner[mentions.start] == text]
-        scored[text] = Scored(
-            descriptor[real], score[real], major_score[real], node[nodes], node_probability[nodes], attention, spans
-        )
+        descriptor, score, major_score, node = (column[real] for column in columns)
+        scored[text] = Scored(descriptor, score, major_score, node, attention, spans)
     return scored

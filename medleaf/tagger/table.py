@@ -25,6 +25,13 @@ class Table(nn.Module):
         vectors: Tensor = _LookUp.apply(self.weight, rows)  # type: ignore[no-untyped-call]
         return vectors
 
+    def sum(self, rows: Tensor, shares: Tensor) -> Tensor:
+        """[N, width]: the vectors of each of `rows`, [N, some], summed in these shares."""
+        if not torch.is_grad_enabled():
+            return nn.functional.embedding_bag(rows, self.weight, mode="sum", per_sample_weights=shares)
+        vectors: Tensor = self(rows)
+        return (shares.unsqueeze(1) @ vectors).squeeze(1)
+
     def dot(self, rows: Tensor, vectors: Tensor, bounds: Tensor) -> Tensor:
         """The product of `vectors[i]` with each of `rows[bounds[i]:bounds[i + 1]]`, without copying either."""
         if not torch.is_grad_enabled():

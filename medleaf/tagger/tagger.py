@@ -11,12 +11,12 @@ from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
 from medleaf.device import prepare_device
 from medleaf.errors import TooLargeError
-from medleaf.mesh.tokens import tokenize
 from medleaf.mesh.tree import CATEGORIES, TREELESS
 from medleaf.settings import Settings, load_settings
+from medleaf.tagger.encoder import Encoder
 from medleaf.tagger.evidence import Explainer
 from medleaf.tagger.model import Model
-from medleaf.tagger.scoring import Scored, score_texts
+from medleaf.tagger.scoring import Scored, score_articles
 from medleaf.tagger.tags import Step, Tag, TagOptions
 
 DEFAULT_OPTIONS = TagOptions()
@@ -31,11 +31,14 @@ class Tagger:
         with checkpoint.loading("tagger") as folder:
             self.model = Model.load(folder)
         self.model.network.to(device)
+        if isinstance(encoder := self.model.network.encoder, Encoder):
+            encoder.precompute()
         self.version = checkpoint.version
         self.mesh = self.model.lexicon.mesh
         self.threshold = self.model.calibration.threshold
         self._tree = self.model.lexicon.tree
         self._paths: dict[int, tuple[Step, ...]] = {0: ()}
+        self.tag_text("A first text")  # Numba compiles now, and not while a user waits.
 
     @classmethod
     def load(cls, version: str | None = None, *, settings: Settings | None = None) -> "Tagger":
@@ -59,26 +62,23 @@ class Tagger:
         results: list[list[Tag]] = [[] for _ in articles]
         for start in range(0, len(articles), _WINDOW):
             window, asked = articles[start : start + _WINDOW], each[start : start + _WINDOW]
-            texts = [tokenize(article.title, article.abstract) for article in window]
-            for number, scored in score_texts(self.model, texts, [one.explain for one in asked]):
-                explainer = Explainer(window[number], texts[number], scored) if asked[number].explain else None
+            for number, scored in score_articles(self.model, window, [one.explain for one in asked]):
+                explainer = Explainer(window[number], scored) if asked[number].explain else None
                 results[start + number] = self._tags(scored, asked[number], explainer)
         return results
 
     def _tags(self, scored: Scored, options: TagOptions, explainer: Explainer | None) -> list[Tag]:
         # Three decimals: further ones would show rounding noise, which varies with a batch's shape.
         scores = scored.score.astype(np.float64).round(3)
-        passed = np.flatnonzero(scores >= (self.threshold if options.threshold is None else options.threshold))
+        passed = (scores >= (self.threshold if options.threshold is None else options.threshold)).nonzero()[0]
         passed = passed[np.lexsort((scored.descriptor[passed], -scores[passed]))]
-        nodes = scored.node[np.lexsort((-scored.node, scored.node_probability.round(2)))]
-        likeliest = dict(zip(self._tree.symbol[nodes].tolist(), nodes.tolist(), strict=True))
 
         tags = []
-        columns = (scored.descriptor, scores, scored.major_score >= self.model.calibration.major_threshold)
-        for candidate, index, score, major in zip(
-            passed, *(column[passed].tolist() for column in columns), strict=True
+        columns = (scored.descriptor, scored.node, scores, scored.major_score >= self.model.calibration.major_threshold)
+        for candidate, index, likeliest, score, major in zip(
+            passed.tolist(), *(column[passed].tolist() for column in columns), strict=True
         ):
-            node = self._in_branches(likeliest[index], options.branches) if options.branches else likeliest[index]
+            node = self._in_branches(likeliest, options.branches) if options.branches else likeliest
             if node is not None:
                 descriptor = self.mesh.descriptors[index]
                 evidence = explainer.evidence(candidate) if explainer else None

@@ -23,6 +23,6 @@ class Vocabulary:
 
     def ids(self, tokens: Array) -> Array:
         ids = np.full(len(tokens), UNKNOWN)
-        rows, asked = self._index.find(np.ascontiguousarray(tokens["form"]))
+        rows, asked = self._index.find(tokens["form"].copy())
         ids[asked] = self._order[rows] + RESERVED
         return ids

@@ -6,36 +6,15 @@ import torch
 from torch import Tensor, nn
 
 from medleaf.mesh.tree import ROOT, Tree
+from medleaf.tagger.compiled_walk import Arrays, walk_texts
 from medleaf.tagger.config import NetworkConfig
-from medleaf.tagger.encoder import Encoded, attend
+from medleaf.tagger.encoder import Encoded
+from medleaf.tagger.frontier import Frontier, View, ranks
 from medleaf.tagger.lexicon import Batch
+from medleaf.tagger.steps import GatedStep, RecurrentStep
 from medleaf.tagger.table import Table
 
-_ATTENTION_WIDTH = 32
-
-
-@dataclass(frozen=True)
-class View:
-    """The texts as the walk sees them."""
-
-    runs: Tensor  # [B, runs, walk_width]
-    padding: Tensor  # [B, 1, runs]
-
-
-@dataclass(frozen=True)
-class Frontier:
-    """The nodes of one level that are to be expanded, for a whole batch, ordered by text.
-
-    It carries every size that expanding it needs, so that a GPU does not wait for the host within a level.
-    """
-
-    owner: Tensor  # [F]
-    node: Tensor  # [F]
-    state: Tensor  # [F, walk_width]: what the parent handed down
-    child_count: Tensor  # [F]
-    cell: Tensor  # [F]: its place in a flattened [B, slots], which has a row for each text
-    slots: int
-    child_total: int
+_STEPS: dict[str, type[GatedStep | RecurrentStep]] = {"gates": GatedStep, "gru": RecurrentStep}
 
 
 @dataclass(frozen=True)
@@ -60,39 +39,6 @@ class Opened:
     """The product of the probabilities of opening, from the root to here."""
 
 
-def ranks(owner: Tensor) -> Tensor:
-    """Each row's number among the rows of its text. Rows are ordered by text."""
-    return torch.arange(owner.numel(), device=owner.device) - torch.searchsorted(owner, owner)
-
-
-class NodeAttention(nn.Module):
-    """The paper's attention: an MLP over a node's state and each token, whose last layer is the node's own."""
-
-    def __init__(self, width: int, symbol_count: int) -> None:
-        super().__init__()
-        self.from_state = nn.Linear(width, _ATTENTION_WIDTH)
-        self.from_token = nn.Linear(width, _ATTENTION_WIDTH, bias=False)
-        self.shared = nn.Parameter(torch.randn(_ATTENTION_WIDTH) * _ATTENTION_WIDTH**-0.5)
-        self.own = Table(symbol_count, _ATTENTION_WIDTH)
-
-    def forward(self, state: Tensor, symbol: Tensor, frontier: Frontier, view: View) -> Tensor:
-        """[F, walk_width]: each node's context."""
-        hidden = self.from_token(view.runs).index_select(0, frontier.owner).add_(self.from_state(state).unsqueeze(1))
-        logits = ((self.shared + self.own(symbol)).unsqueeze(1) @ hidden.tanh_().mT).squeeze(1)
-        laid_out = _lay_out(logits, frontier, len(view.runs))
-        return _gather((laid_out + view.padding).softmax(dim=2) @ view.runs, frontier)
-
-
-def _lay_out(rows: Tensor, frontier: Frontier, count: int) -> Tensor:
-    """[F, width] as [B, slots, width], so that one batched product serves all of a level's nodes."""
-    cells = rows.new_zeros(count * frontier.slots, rows.shape[1])
-    return cells.index_copy_(0, frontier.cell, rows).view(count, frontier.slots, -1)
-
-
-def _gather(laid_out: Tensor, frontier: Frontier) -> Tensor:
-    return laid_out.flatten(0, 1).index_select(0, frontier.cell)
-
-
 class Walk(nn.Module):
     symbol: Tensor
     parent: Tensor
@@ -109,19 +55,25 @@ class Walk(nn.Module):
         self.openers = Table(tree.symbol_count, width)
         self.begin = nn.Linear(4 * config.width, width)
         self.view = nn.Linear(config.width, width)
-        self.step = nn.GRUCell(width, width)
-        self.attention = NodeAttention(width, tree.symbol_count) if config.attention == "node" else None
-        self.mix = nn.Linear(2 * width, width)
+        self.step: GatedStep | RecurrentStep = _STEPS[config.step](config, tree.symbol_count)
         # A child's log-odds add up: its prior, a mention below it (any, and how strong), a cue below it (the same).
         self.weights = nn.Parameter(torch.tensor([0.8, 1.0, 4.0, 0.5, 3.0]))
         self.bias = nn.Parameter(torch.tensor(-1.0))
 
     def start(self, encoded: Encoded) -> tuple[Frontier, View]:
         """The root of every text."""
-        states, run = encoded.states * (encoded.padding.mT == 0), self.config.run
-        runs = nn.functional.pad(states, (0, 0, 0, -states.shape[1] % run)).unflatten(1, (-1, run)).sum(dim=2)
+        count, length, width = encoded.states.shape
+        run, device = self.config.run, encoded.states.device
+        starts = torch.arange(0, length, run, device=device) + torch.arange(count, device=device).unsqueeze(1) * length
+        runs = nn.functional.embedding_bag(
+            torch.arange(count * length, device=device),
+            encoded.states.reshape(-1, width),
+            starts.flatten(),
+            mode="sum",
+            per_sample_weights=(encoded.padding == 0).float().flatten(),
+        ).unflatten(0, starts.shape)
         view = View(self.view(runs) * run**-0.5, encoded.padding[..., ::run].contiguous())
-        owner = torch.arange(len(encoded.states), device=encoded.states.device)
+        owner = torch.arange(count, device=device)
         return self._frontier(owner, torch.full_like(owner, ROOT), self.begin(encoded.summary)), view
 
     def descend(self, children: Children, rows: Tensor) -> Frontier:
@@ -137,22 +89,15 @@ class Walk(nn.Module):
     def expand(self, frontier: Frontier, view: View, batch: Batch) -> Children:
         """One decoding step for every node of a frontier."""
         symbol = self.symbol.take(frontier.node)
-        embedded = self.nodes(symbol)
-        state = self.step(embedded, frontier.state)
-        if self.attention:
-            context = self.attention(state, symbol, frontier, view)
-        else:
-            queries = _lay_out(state + embedded, frontier, len(batch))
-            context = _gather(attend(queries, view.runs, view.padding), frontier)
-        state = context + self.mix(torch.cat((state, context), dim=1))
+        state = self.step(self.nodes(symbol), symbol, frontier, view)
 
         parent = torch.repeat_interleave(frontier.child_count, output_size=frontier.child_total)
         bounds = nn.functional.pad(frontier.child_count.cumsum(0), (1, 0))
         node = torch.arange(frontier.child_total, device=parent.device)
         node += (self.first_child.take(frontier.node) - bounds[:-1]).index_select(0, parent)
         owner = frontier.owner.index_select(0, parent)
-        cells = node.add(owner, alpha=batch.below.shape[2])
-        mention, cue, pull = batch.below.flatten(1).gather(1, cells.expand(3, -1)).div(255).unbind()
+        cells = node.add(owner, alpha=batch.below.shape[1])
+        mention, cue, pull = batch.below.flatten(0, 1).index_select(0, cells).div(255).unbind(1)
         hints = torch.stack((batch.open_prior.index_select(0, node), mention.sign(), mention, cue.sign(), cue))
         fit = self.openers.dot(self.symbol.index_select(0, node), state, bounds)
         logit = torch.addmv(fit, hints.T, self.weights, beta=state.shape[1] ** -0.5) + self.bias
@@ -161,6 +106,20 @@ class Walk(nn.Module):
     @torch.no_grad()
     def forward(self, encoded: Encoded, batch: Batch) -> Opened:
         frontier, view = self.start(encoded)
+        if view.runs.is_cpu and isinstance(self.step, GatedStep):
+            return self._by_text(self.step, frontier, view, batch)
+        return self.by_level(frontier, view, batch)
+
+    def _by_text(self, step: GatedStep, roots: Frontier, view: View, batch: Batch) -> Opened:
+        config = self.config
+        tree = self.symbol, self.first_child, self.child_count, batch.open_prior
+        weights = self.nodes.weight, self.openers.weight, step.gates, self.weights
+        settings = self.bias.item(), config.open_threshold, config.clue_threshold, config.beam
+        shared = Arrays._make([*(tensor.detach().numpy() for tensor in (*tree, *weights)), *settings])
+        texts = view.runs, (view.padding == 0).sum(dim=(1, 2)), roots.state, batch.below
+        return Opened(*map(torch.from_numpy, walk_texts(shared, *(tensor.numpy() for tensor in texts))))
+
+    def by_level(self, frontier: Frontier, view: View, batch: Batch) -> Opened:
         reach = view.runs.new_ones(len(batch))
         levels = []
         while frontier.child_total:

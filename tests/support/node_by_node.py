@@ -14,13 +14,18 @@ def recursive_walk(model, encoded, batch):
 
     def decode(node, parent_state, reach):
         embedded = walk.nodes.weight[tree.symbol[node]]
-        state = walk.step(embedded, parent_state)
-        context = torch.softmax(text @ (state + embedded) * scale, dim=0) @ text
-        state = context + walk.mix(torch.cat((state, context)))
+        if config.step == "gates":
+            gates = walk.step.gates
+            context = torch.softmax(text @ (gates[0] * parent_state + gates[1] * embedded) * scale, dim=0) @ text
+            state = gates[2] * context + gates[3] * parent_state + gates[4] * embedded
+        else:
+            state = walk.step.gru(embedded, parent_state)
+            context = torch.softmax(text @ (state + embedded) * scale, dim=0) @ text
+            state = context + walk.step.mix(torch.cat((state, context)))
 
         first = int(tree.first_child[node])
         children = slice(first, first + int(tree.child_count[node]))
-        mention, cue, pull = batch.below[:, 0, children] / 255
+        mention, cue, pull = batch.below[0, children].T / 255
         hints = torch.stack((batch.open_prior[children], mention.sign(), mention, cue.sign(), cue))
         logits = walk.openers.weight[walk.symbol[children]] @ state * scale + walk.weights @ hints + walk.bias
         for child, (chance, clue) in enumerate(zip(logits.sigmoid().tolist(), pull.tolist(), strict=True), first):

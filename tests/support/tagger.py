@@ -1,11 +1,13 @@
 """Tiny taggers that really train."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
 from rich.progress import Progress
 
+from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
 from medleaf.settings import Settings
 from medleaf.tagger.config import NetworkConfig
@@ -21,6 +23,13 @@ TINY = {
     "learning_rate": 6e-3,
     "title_only": 0.2,
 }
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+"""Tiny taggers as release 0.1.0 wrote them, and the tags that it gave with them. Never write these anew."""
+
+
+def format_1_tagger(name):
+    return Tagger(Checkpoint.open(FORMAT_1 / name), torch.device("cpu"))
 
 
 def tiny_inputs(folder, count=400):

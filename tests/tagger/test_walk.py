@@ -2,18 +2,23 @@ import copy
 
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from medleaf.mesh.tokens import Texts, tokenize
 from medleaf.tagger.tagger import Tagger
 from tests.support.corpus import make_articles
 from tests.support.node_by_node import recursive_walk
+from tests.support.tagger import format_1_tagger
 
 
-def batched_walk(model, texts, beam):
+def batched_walk(model, texts, beam, by_level=False):
+    """`by_level` takes the path of a GPU."""
     walk = copy.copy(model.network.walk)
     walk.config = walk.config.model_copy(update={"beam": beam})
     batch, _ = model.lexicon.read(Texts.join(texts))
-    opened = walk(model.network.encoder(batch.words, batch.flags), batch)
+    encoded = model.network.encode(batch)
+    opened = walk.by_level(*walk.start(encoded), batch) if by_level else walk(encoded, batch)
     mine = [opened.owner == number for number in range(len(texts))]
     return [dict(zip(opened.node[rows].tolist(), opened.probability[rows].tolist(), strict=True)) for rows in mine]
 
@@ -23,11 +28,17 @@ def texts():
     return [tokenize("Asthma"), *(tokenize(one.title, one.abstract) for one in make_articles(5))]
 
 
-@pytest.mark.parametrize("which", ["tiny", "starter"])
+@pytest.fixture(scope="module")
+def starter():
+    return Tagger.load("starter").model
+
+
+@pytest.mark.parametrize("by_level", [False, True])
+@pytest.mark.parametrize("which", ["tiny", "gru", "starter"])
 @torch.no_grad()
-def test_the_batched_walk_equals_the_recursive_one(which, tiny_tagger, texts):
-    model = (tiny_tagger if which == "tiny" else Tagger.load("starter")).model
-    for tokens, opened in zip(texts, batched_walk(model, texts, beam=10**6), strict=True):
+def test_the_batched_walk_equals_the_recursive_one(which, by_level, tiny_tagger, starter, texts):
+    model = {"tiny": tiny_tagger.model, "gru": format_1_tagger("default").model, "starter": starter}[which]
+    for tokens, opened in zip(texts, batched_walk(model, texts, 10**6, by_level), strict=True):
         assert max(model.lexicon.tree.depth[node] for node in opened) >= 3
         batch, _ = model.lexicon.read(Texts.join([tokens]))
         assert opened == pytest.approx(recursive_walk(model, model.network.encode(batch), batch), abs=1e-4)
@@ -43,10 +54,20 @@ def test_the_beam_bounds_each_level_of_each_text(tiny_tagger, texts):
     assert len(narrow) < len(wide)
 
 
+@pytest.mark.parametrize("by_level", [False, True])
 @pytest.mark.parametrize("beam", [12, 24, 48])
 @torch.no_grad()
-def test_nodes_open_in_the_same_order_alone_as_in_a_batch(beam, texts):
+def test_nodes_open_in_the_same_order_alone_as_in_a_batch(beam, by_level, starter, texts):
     """The order breaks ties at the edge of the beam, and clues tie often."""
-    model = Tagger.load("starter").model
-    for tokens, opened in zip(texts, batched_walk(model, texts, beam), strict=True):
-        assert list(opened) == list(batched_walk(model, [tokens], beam)[0])
+    for tokens, opened in zip(texts, batched_walk(starter, texts, beam, by_level), strict=True):
+        assert list(opened) == list(batched_walk(starter, [tokens], beam, by_level)[0])
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 1000), st.integers(1, 4), st.integers(1, 60))
+def test_the_compiled_walk_equals_that_of_tensors_at_any_beam(starter, seed, count, beam):
+    texts = [tokenize(one.title, one.abstract) for one in make_articles(count, seed=seed)]
+    with torch.no_grad():
+        compiled, by_level = (batched_walk(starter, texts, beam, by_level) for by_level in (False, True))
+    for ours, theirs in zip(compiled, by_level, strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-4)

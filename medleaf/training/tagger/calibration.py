@@ -10,18 +10,16 @@ from sklearn.linear_model import LogisticRegression
 from medleaf.arrays import Array
 from medleaf.article import Article
 from medleaf.errors import TrainingError
-from medleaf.mesh.tokens import tokenize
 from medleaf.tagger.model import Calibration, Model
-from medleaf.tagger.scoring import score_texts
+from medleaf.tagger.scoring import score_articles
 
 _THRESHOLDS = np.arange(5, 96) / 100
 
 
 def calibrate(model: Model, articles: Sequence[Article]) -> tuple[Calibration, float]:
     """The calibration, and the micro-F1 that it gives on these articles."""
-    texts = [tokenize(article.title, article.abstract) for article in articles]
     rows = []
-    for number, scored in score_texts(replace(model, calibration=Calibration()), texts, [False] * len(texts)):
+    for number, scored in score_articles(replace(model, calibration=Calibration()), articles, [False] * len(articles)):
         majors = {heading.ui: heading.major for heading in articles[number].headings}
         uis = [model.lexicon.mesh.descriptors[index].ui for index in scored.descriptor]
         any_major = any(majors.values())

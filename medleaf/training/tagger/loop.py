@@ -42,9 +42,9 @@ class Trainer:
     def run(self, validate: Callable[[], float]) -> None:
         # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
         torch.set_flush_denormal(True)
-        optimizers = Optimizers(self.network, self.recipe)
-        step = self._restore(optimizers)
         steps_per_epoch = len(self._share(0))
+        optimizers = Optimizers(self.network, self.recipe, steps_per_epoch)
+        step = self._restore(optimizers)
         total = steps_per_epoch * self.recipe.epochs
         task = self.progress.add_task("Training", total=total, completed=step)
         saved = time.monotonic()

@@ -13,6 +13,8 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 5
 # Gives an update about the size of AdamW's, so that the two can share a learning rate.
 _SIZE = 0.3
+# The cost grows with the square of the shorter side, so a large matrix is treated in blocks.
+_BLOCK_ROWS = 128
 
 
 class Muon(torch.optim.Optimizer):
@@ -29,9 +31,11 @@ class Muon(torch.optim.Optimizer):
                 if not self.state[weight]:
                     self.state[weight]["momentum"] = torch.zeros_like(weight)
                 momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
-                update = orthogonalised(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
+                ahead = weight.grad.lerp(momentum, _MOMENTUM).flatten(1)
+                blocks = ahead.split(_BLOCK_ROWS) if ahead.shape[1] > _BLOCK_ROWS else (ahead,)
+                update = torch.cat([orthogonalised(block) * max(block.shape) ** 0.5 for block in blocks])
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * _SIZE * max(update.shape) ** 0.5)
+                weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * _SIZE)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

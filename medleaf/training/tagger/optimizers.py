@@ -8,21 +8,24 @@ from medleaf.tagger.network import Network
 from medleaf.tagger.table import Table
 from medleaf.training.tagger.muon import Muon
 from medleaf.training.tagger.recipe import Recipe
+from medleaf.training.tagger.row_adagrad import RowAdagrad
 
 _WARM_UP_STEPS = 30
 _DECAYING_SHARE = 0.7
 _GRADIENT_LIMIT = 20.0
 _LEAST_MATRIX_SIDE = 16
+# For words, nodes and headings: about the mean square of the gradient that one error gives a row.
+_ADAGRAD_FLOORS = 1e-7, 1e-7, 2e-6
 
 
 class Optimizers:
-    """Muon for the layers' matrices, and AdamW for the tables and all that is small."""
+    """Muon for the layers' matrices, Adagrad for the big tables, and AdamW for the rest."""
 
-    def __init__(self, network: Network, recipe: Recipe) -> None:
+    def __init__(self, network: Network, recipe: Recipe, steps_per_epoch: int) -> None:
         words = [network.encoder.words.weight]
-        tables = (network.walk.nodes, network.walk.openers, network.judge.queries, network.judge.answers)
-        headings = [table.weight for table in tables]
-        self._layers = [weight for weight in network.parameters() if weight not in {*words, *headings}]
+        nodes = [network.walk.nodes.weight, network.walk.openers.weight]
+        headings = [network.judge.queries.weight, network.judge.answers.weight]
+        self._layers = [weight for weight in network.parameters() if weight not in {*words, *nodes, *headings}]
         matrices = [
             weight
             for module in network.modules()
@@ -31,12 +34,22 @@ class Optimizers:
             if weight.dim() > 1 and min(weight.shape[:2]) >= _LEAST_MATRIX_SIDE
         ]
         others = [weight for weight in self._layers if weight not in set(matrices)]
-        groups = [
-            {"params": others, "lr": recipe.learning_rate, "weight_decay": 0.01},
-            {"params": words, "lr": recipe.word_learning_rate, "weight_decay": 0.0},
+        groups = [{"params": others, "lr": recipe.learning_rate, "weight_decay": 0.01}]
+        tables: list[dict[str, Any]] = [
+            {"params": words, "lr": recipe.word_learning_rate, "weight_decay": recipe.word_weight_decay},
+            {"params": nodes, "lr": recipe.heading_learning_rate, "weight_decay": recipe.heading_weight_decay},
             {"params": headings, "lr": recipe.heading_learning_rate, "weight_decay": recipe.heading_weight_decay},
         ]
-        self._all: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)]
+        self._all: list[torch.optim.Optimizer] = []
+        if recipe.adagrad:
+            # So scaled, the decay balances the same number of articles whatever the corpus and the length of the run.
+            scale = 1 / (steps_per_epoch * recipe.epochs**0.5)
+            for group, floor in zip(tables, _ADAGRAD_FLOORS, strict=True):
+                group.update(floor=floor, pull=group.pop("weight_decay") * scale)
+            self._all.append(RowAdagrad(tables))
+        else:
+            groups += tables
+        self._all.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True))
         if matrices:
             self._all.append(Muon(matrices, lr=recipe.learning_rate, weight_decay=0.15))
         self._rates = [group["lr"] for group in self._groups()]

@@ -51,7 +51,7 @@ class Inheritance:
         """Fill a `new_network`. Descriptors that the version lacks keep their fresh start."""
         weights = network.state_dict()
         for name, old in self.base.network.state_dict().items():
-            if name.startswith(("walk.nodes", "walk.openers", "walk.attention.own")):
+            if name.startswith(("walk.nodes", "walk.openers", "walk.step.attention.own")):
                 weights[name][self._symbols[1]] = old.cpu()[self._symbols[0]]
             elif name.startswith(("judge.queries", "judge.answers")):
                 weights[name][self._descriptors[1]] = old.cpu()[self._descriptors[0]]
