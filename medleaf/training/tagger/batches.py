@@ -29,7 +29,10 @@ class Planned:
 
 
 def plan_epoch(corpus: Corpus, recipe: Recipe, epoch: int) -> list[Planned]:
-    """Depends only on the seed and the epoch, so a resumed run sees what an unbroken one would."""
+    """Depends only on the seed and the epoch, so a resumed run sees what an unbroken one would.
+
+    For `FoldAdagrad`, the folds come in turn.
+    """
     random = np.random.default_rng((recipe.seed, epoch))
     draws = random.random(len(corpus))
     views = np.select(
@@ -43,7 +46,8 @@ def plan_epoch(corpus: Corpus, recipe: Recipe, epoch: int) -> list[Planned]:
         for start in range(0, len(members), recipe.batch_size):
             articles = members[start : start + recipe.batch_size]
             batches.append(Planned(fold, articles, views[articles]))
-    return [batches[index] for index in random.permutation(len(batches))]
+    shuffled = [batches[index] for index in random.permutation(len(batches))]
+    return sorted(shuffled, key=lambda batch: batch.fold) if recipe.adagrad else shuffled
 
 
 def _view(tokens: Array, view: int) -> Array:

@@ -42,15 +42,18 @@ class Trainer:
     def run(self, validate: Callable[[], float]) -> None:
         # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
         torch.set_flush_denormal(True)
-        steps_per_epoch = len(self._share(0))
-        optimizers = Optimizers(self.network, self.recipe, steps_per_epoch)
+        optimizers = Optimizers(self.network, self.recipe)
         step = self._restore(optimizers)
+        steps_per_epoch = len(self._share(0))
         total = steps_per_epoch * self.recipe.epochs
         task = self.progress.add_task("Training", total=total, completed=step)
         saved = time.monotonic()
         for epoch in range(step // steps_per_epoch, self.recipe.epochs):
             self.network.train()
+            # The leader's batches decide the turns, so that all processes keep the same tables.
+            folds = [planned.fold for planned in plan_epoch(self.corpus, self.recipe, epoch)[:: self.crew.size]]
             for lesson in self._read_ahead(self._share(epoch)[step % steps_per_epoch :]):
+                optimizers.turn_to(folds[step % steps_per_epoch])
                 torch.manual_seed((self.recipe.seed * 1_000_003 + step * self.crew.size + self.crew.rank) % 2**32)
                 loss = self._learn(*lesson)
                 optimizers.step(step, total)

@@ -6,22 +6,22 @@ import torch
 
 from medleaf.tagger.network import Network
 from medleaf.tagger.table import Table
+from medleaf.training.tagger.fold_adagrad import FoldAdagrad
 from medleaf.training.tagger.muon import Muon
 from medleaf.training.tagger.recipe import Recipe
-from medleaf.training.tagger.row_adagrad import RowAdagrad
 
 _WARM_UP_STEPS = 30
 _DECAYING_SHARE = 0.7
 _GRADIENT_LIMIT = 20.0
 _LEAST_MATRIX_SIDE = 16
-# For words, nodes and headings: about the mean square of the gradient that one error gives a row.
-_ADAGRAD_FLOORS = 1e-7, 1e-7, 2e-6
+# Each turn must teach the tables its fold anew, so their rate never falls to nothing.
+_LEAST_ADAGRAD_PACE = 0.4
 
 
 class Optimizers:
     """Muon for the layers' matrices, Adagrad for the big tables, and AdamW for the rest."""
 
-    def __init__(self, network: Network, recipe: Recipe, steps_per_epoch: int) -> None:
+    def __init__(self, network: Network, recipe: Recipe) -> None:
         words = [network.encoder.words.weight]
         nodes = [network.walk.nodes.weight, network.walk.openers.weight]
         headings = [network.judge.queries.weight, network.judge.answers.weight]
@@ -36,28 +36,25 @@ class Optimizers:
         others = [weight for weight in self._layers if weight not in set(matrices)]
         groups = [{"params": others, "lr": recipe.learning_rate, "weight_decay": 0.01}]
         tables: list[dict[str, Any]] = [
-            {"params": words, "lr": recipe.word_learning_rate, "weight_decay": recipe.word_weight_decay},
-            {"params": nodes, "lr": recipe.heading_learning_rate, "weight_decay": recipe.heading_weight_decay},
-            {"params": headings, "lr": recipe.heading_learning_rate, "weight_decay": recipe.heading_weight_decay},
+            {"params": words, "lr": recipe.word_learning_rate, "floor": 1e-7, "weight_decay": 0.0},
+            {"params": nodes, "lr": recipe.heading_learning_rate, "floor": 1e-7, "weight_decay": 0.05},
+            {"params": headings, "lr": recipe.heading_learning_rate, "floor": 2e-6, "weight_decay": 0.05},
         ]
-        self._all: list[torch.optim.Optimizer] = []
-        if recipe.adagrad:
-            # So scaled, the decay balances the same number of articles whatever the corpus and the length of the run.
-            scale = 1 / (steps_per_epoch * recipe.epochs**0.5)
-            for group, floor in zip(tables, _ADAGRAD_FLOORS, strict=True):
-                group.update(floor=floor, pull=group.pop("weight_decay") * scale)
-            self._all.append(RowAdagrad(tables))
-        else:
-            groups += tables
-        self._all.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True))
+        self._adagrad = FoldAdagrad(tables) if recipe.adagrad else None
+        self._all: list[torch.optim.Optimizer] = [self._adagrad] if self._adagrad else []
+        self._all.append(torch.optim.AdamW(groups if self._adagrad else groups + tables, betas=(0.9, 0.99), fused=True))
         if matrices:
             self._all.append(Muon(matrices, lr=recipe.learning_rate, weight_decay=0.15))
         self._rates = [group["lr"] for group in self._groups()]
 
+    def turn_to(self, fold: int) -> None:
+        if self._adagrad:
+            self._adagrad.turn_to(fold)
+
     def step(self, number: int, total: int) -> None:
         pace = min((number + 1) / _WARM_UP_STEPS, 1, (1 - number / total) / _DECAYING_SHARE)
         for group, rate in zip(self._groups(), self._rates, strict=True):
-            group["lr"] = rate * pace
+            group["lr"] = rate * (max(pace, _LEAST_ADAGRAD_PACE) if "fold" in group else pace)
         torch.nn.utils.clip_grad_norm_(self._layers, _GRADIENT_LIMIT)
         for optimizer in self._all:
             optimizer.step()

@@ -23,12 +23,10 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     epochs: int = Field(5, ge=1)
     batch_size: int = Field(48, ge=1)
     muon: bool = Field(True, description="Update the layers' matrices with Muon, not AdamW.")
-    adagrad: bool = Field(True, description="Update the tables with Adagrad. For AdamW, see `ADAMW_TABLES`.")
+    adagrad: bool = Field(True, description="Update the tables fold by fold. For AdamW, see `ADAMW_TABLES`.")
     learning_rate: float = Field(2e-3, gt=0, description="For the layers.")
-    word_learning_rate: float = Field(0.03, gt=0)
-    word_weight_decay: float = Field(0, ge=0)
-    heading_learning_rate: float = Field(0.2, gt=0)
-    heading_weight_decay: float = Field(7, ge=0)
+    word_learning_rate: float = Field(0.05, gt=0)
+    heading_learning_rate: float = Field(0.4, gt=0)
     opening_weight: float = Field(0.2, gt=0, description="The walk's loss, against the judge's.")
     word_dropout: float = Field(0.12, ge=0, lt=1)
     title_only: float = Field(0.08, ge=0, lt=1, description="The share of articles that are shown as a title alone...")
@@ -46,16 +44,13 @@ FINE_TUNING: dict[str, Any] = {
 ADAMW_TABLES: dict[str, Any] = {
     "adagrad": False,
     "word_learning_rate": 3e-3,
-    "word_weight_decay": 0,
     "heading_learning_rate": 5e-3,
-    "heading_weight_decay": 0.05,
 }
 """The rates that suit AdamW, which are far from Adagrad's."""
 
 _PUBLISHED: dict[str, Any] = ADAMW_TABLES | {
     "network": {"encoder": "gru", "step": "gru", "attention": "node", "run": 1, "walk_width": 128, "judged": False}
     | {"open_threshold": 0.03, "candidates": 80},
-    "epochs": 5,
     "mentions": False,
     "cues_per_heading": 0,
     "node_vectors": "deepwalk",
