@@ -1,10 +1,11 @@
 """What each ingredient of the tagger is worth, on topics that training showed and on one that it did not.
 
-Every run learns from the same articles, none of them about the held-out topic, and is scored on validation articles.
+Every run but the last learns from the same articles, none of them about the held-out topic. All are scored on
+validation articles.
 """
 
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 
 from rich.progress import Progress
 
@@ -12,7 +13,7 @@ from benchmarks.comparison import Data, Result, Work, command_line, medleaf_tags
 from medleaf.article import Article
 from medleaf.cli.tables import markdown
 from medleaf.settings import load_settings
-from medleaf.training.tagger.recipe import Recipe
+from medleaf.training.tagger.recipe import ADAMW_TABLES, Recipe
 from medleaf.training.tagger.sources import indexed_articles
 from medleaf.training.tagger.train import Inputs, train_tagger
 from tests.support.corpus import write_pubmed_xml
@@ -25,8 +26,10 @@ VARIANTS = {
     "no-cues": {"cues_per_heading": 0},
     "no-judge": {"network": {"judged": False}},
     "no-panel": {"network": {"finalists": 1}},
-    "no-convolutions": {"network": {"convolutions": 0}},
+    "no-convolution": {"network": {"convolutions": 0}},
     "no-muon": {"muon": False},
+    "adamw-tables": ADAMW_TABLES,
+    "with-topic": {},
 }
 
 
@@ -38,7 +41,8 @@ def run(name: str, data: Data, work: Work) -> Result:
 
     valid = data.articles("valid")
     parts = {"seen": [one for one in valid if not on_topic(one)], "held_out": list(filter(on_topic, valid))}
-    lessons = islice((one for one in indexed_articles(data.files("train")) if not on_topic(one)), ABSTRACTS)
+    articles = indexed_articles(data.files("train"))
+    lessons = islice(articles if name == "with-topic" else filterfalse(on_topic, articles), ABSTRACTS)
     inputs = Inputs(
         [write_pubmed_xml(work.folder / "train.xml", list(lessons))],
         [write_pubmed_xml(work.folder / "valid.xml", parts["seen"])],

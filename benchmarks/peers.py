@@ -4,8 +4,8 @@ Medleaf on all of the training split is the current tagger: the starter, unless 
 """
 
 import time
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from http.client import HTTPConnection
@@ -57,6 +57,7 @@ SYSTEMS |= {
     for name in ("parabel", "medleaf")
     for limit in (5_000, 20_000)
 }
+TWO_THREADS = "medleaf on two threads"
 
 
 def kept_as(name: str) -> str:
@@ -86,44 +87,54 @@ def accuracy(system: System, data: Data, work: Work) -> Result:
     return result | data.score(test, tags)
 
 
-def peer_speed(peer: Peer, threshold: float, batches: Sequence[Sequence[Article]]) -> list[float]:
-    """The seconds for each batch, in this process: no HTTP or JSON counts against a peer."""
-    seconds = []
-    for batch in batches:
+Timer = Callable[[Sequence[Article]], float]
+"""Tags a batch, and gives the seconds that it took."""
+
+
+def peer_timer(peer: Peer, threshold: float) -> Timer:
+    """In this process: no HTTP or JSON counts against a peer."""
+
+    def seconds(batch: Sequence[Article]) -> float:
         start = time.perf_counter()
         peer.tag(batch, threshold)
-        seconds.append(time.perf_counter() - start)
+        return time.perf_counter() - start
+
     return seconds
 
 
-def medleaf_speed(batches: Sequence[Sequence[Article]]) -> list[float]:
-    """The seconds for each batch, through a real server."""
-    bodies = (
-        {"documents": [{"id": at, "title": one.title, "abstract": one.abstract} for at, one in enumerate(batch)]}
-        for batch in batches
-    )
+@contextmanager
+def medleaf_timer(threads: int) -> Iterator[Timer]:
+    """Through a real server."""
+
+    def seconds(batch: Sequence[Article]) -> float:
+        documents = [{"id": at, "title": one.title, "abstract": one.abstract} for at, one in enumerate(batch)]
+        with closing(HTTPConnection(urlsplit(server.url).netloc)) as link:
+            return post(link, "/mesh/tag/batch", {"documents": documents})[1]
+
     # Empty values keep the server off the user's own key, database and broker.
-    with (
-        serving(load_settings().home, threads=1, device="cpu", api_key="", database_url="", broker_url="") as server,
-        closing(HTTPConnection(urlsplit(server.url).netloc)) as link,
-    ):
-        return [post(link, "/mesh/tag/batch", body)[1] for body in bodies]
+    home = load_settings().home
+    with serving(home, threads=threads, device="cpu", api_key="", database_url="", broker_url="") as server:
+        yield seconds
 
 
 def speeds(results: dict[str, Result], data: Data, work: Work, limit: int | None) -> dict[str, float]:
-    """Test abstracts a second, for each system that learnt from everything, after one other batch to warm up."""
+    """Test abstracts a second, for each system that learnt from everything, after one other batch to warm up.
+
+    The systems take each batch in turn, so that a slow minute of the machine slows them all.
+    """
     test = data.articles("test", limit)
     batches = [data.articles("valid", BATCH), *(test[start : start + BATCH] for start in range(0, len(test), BATCH))]
-    measured = {}
-    for name, system in SYSTEMS.items():
-        if name in results and not system.limit:
-            if system.library:
-                threshold = results[name]["settings"]["threshold"]
-                seconds = peer_speed(Peer(system.library, work.folder / system.folder), threshold, batches)
-            else:
-                seconds = medleaf_speed(batches)
-            measured[name] = len(test) / sum(seconds[1:])
-    return measured
+    with ExitStack() as servers:
+        timers = {
+            name: peer_timer(Peer(system.library, work.folder / system.folder), results[name]["settings"]["threshold"])
+            for name, system in SYSTEMS.items()
+            if name in results and system.library and not system.limit
+        }
+        if "medleaf" in results:
+            timers["medleaf"] = servers.enter_context(medleaf_timer(threads=1))
+            timers[TWO_THREADS] = servers.enter_context(medleaf_timer(threads=2))
+        seconds = np.array([[timer(batch) for timer in timers.values()] for batch in batches])
+    return dict(zip(timers, len(test) / seconds[1:].sum(axis=0), strict=True))
 
 
 def report(results: dict[str, Result], speed: dict[str, float]) -> None:
@@ -136,7 +147,9 @@ def report(results: dict[str, Result], speed: dict[str, float]) -> None:
     ]
     print(markdown(rows))
     if speed.keys() >= {"medleaf", "parabel"}:
-        print(f"\n{results['medleaf']['version']} has {speed['medleaf'] / speed['parabel']:.1f} times Parabel's speed")
+        print(f"\n{results['medleaf']['version']} has {speed['medleaf'] / speed['parabel']:.2f} times Parabel's speed")
+    if TWO_THREADS in speed:
+        print(f"Two threads: {speed[TWO_THREADS]:,.0f} a second, {speed[TWO_THREADS] / speed['medleaf']:.2f} times one")
 
 
 def main() -> None:
@@ -154,7 +167,7 @@ def main() -> None:
     if results:
         report(results, speed)
     if speed:
-        points = {SYSTEMS[name].label: (rate, results[name]["f1"]) for name, rate in speed.items()}
+        points = {SYSTEMS[name].label: (rate, results[name]["f1"]) for name, rate in speed.items() if name in SYSTEMS}
         draw(points, args.picture or work.folder / "accuracy-speed.svg")
     if missing := [name for name in SYSTEMS if name not in results]:
         print(f"\nNot run yet: {', '.join(missing)}")
