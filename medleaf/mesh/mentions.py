@@ -6,7 +6,7 @@ import numpy as np
 
 from medleaf.arrays import Array, HashIndex, expand_ranges, run_starts
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.mesh.tokens import SENTENCE_START, Texts, tokenize
+from medleaf.mesh.tokens import SENTENCE_START, Texts, tokenize_all
 
 # Words taken, words skipped, words taken. The skips find "breast cancer" in "breast and ovarian cancer".
 _SHAPES = np.array([*((n, 0, 0) for n in range(1, 8)), (1, 1, 1), (1, 2, 1), (2, 1, 1), (1, 1, 2)])
@@ -44,13 +44,14 @@ class TermIndex:
 
     @classmethod
     def build(cls, mesh: Thesaurus) -> "TermIndex":
-        rows = set()
-        for index, descriptor in enumerate(mesh.descriptors):
-            for term in (descriptor.name, *descriptor.terms):
-                # No author writes the ending of "Clinical Trials as Topic".
-                tokens = tokenize(term.removesuffix(" as Topic"))
-                if 0 < len(tokens) <= _WIDEST:
-                    rows.add((int(tokens["stem"].sum()), index, int(tokens["form"].sum()) % 2**32))
+        owners = [index for index, one in enumerate(mesh.descriptors) for _ in (one.name, *one.terms)]
+        # No author writes the ending of "Clinical Trials as Topic".
+        terms = ((term.removesuffix(" as Topic"), "") for one in mesh.descriptors for term in (one.name, *one.terms))
+        rows = {
+            (int(tokens["stem"].sum()), index, int(tokens["form"].sum()) % 2**32)
+            for index, tokens in zip(owners, tokenize_all(terms).split(), strict=True)
+            if 0 < len(tokens) <= _WIDEST
+        }
         stems, descriptors, forms = np.array(sorted(rows), dtype=np.uint64).reshape(-1, 3).T
         return cls(stems.copy(), forms.astype(np.uint32), descriptors.astype(np.int32))
 

@@ -2,9 +2,11 @@
 
 import re
 import struct
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -12,6 +14,7 @@ from xxhash import xxh3_64_intdigest
 from medleaf.arrays import Array
 from medleaf.compiled import compiled
 from medleaf.mesh import words
+from medleaf.mesh.pieces import Pieces
 
 TOKEN = np.dtype([("form", "<u8"), ("stem", "<u8"), ("flags", "u1")])
 
@@ -21,12 +24,6 @@ FLAG_COMBINATIONS = 32
 # Flags for the tokeniser's own use.
 _DROPPED, _LONE_A, _WORDLIKE = 32, 64, 128
 
-# Longer runs of letters are cut into pieces, so that no one "word" can fill the cache.
-# Taking the space along, and trying ASCII first, changes no piece and halves the time.
-_PIECE = re.compile(
-    r" ?([a-zA-Z][a-z\w\u0300-\u036f]{0,59}+|\d{1,20}(?:\.\d{1,20})?(?: ?%|\b)|\w[\w\u0300-\u036f]{0,59}"
-    r"|[(,;]|[.?!](?=[\s:]+[A-Z])|['’]s\b|</?[a-z]{1,6}>|&(?:amp|lt|gt|quot|apos|nbsp|#\w{1,6});)"
-)
 # Whether an abstract's sections are labelled depends on the database that exported it, not on its subject.
 _SECTION_LABEL = re.compile(
     r"(?:^|(?<=[.?!)\]%\d]\s)|(?<=\s\s)|(?<=\n))(?:[A-Z][A-Z ,/&()-]{3,60}|AIM"
@@ -62,6 +59,10 @@ class Texts:
         place: Array = np.arange(len(self.tokens)) - (np.cumsum(self.lengths) - self.lengths)[self.owner]
         return place
 
+    def split(self) -> list[Array]:
+        stops = np.cumsum(self.lengths).tolist()
+        return [self.tokens[start:stop] for start, stop in pairwise([0, *stops])]
+
     def flagged(self, flag: int) -> Array:
         flagged: Array = self.tokens["flags"] & flag != 0
         return flagged
@@ -71,22 +72,30 @@ def word_hash(word: str) -> int:
     return xxh3_64_intdigest(word.encode())
 
 
+def tokenize_all(articles: Iterable[tuple[str, str]]) -> Texts:
+    """Each title's tokens and then its abstract's."""
+    pieces = Pieces([field for title, abstract in articles for field in (title, _without_labels(abstract))])
+    tokens, kept = _tokens(pieces)
+    return Texts(tokens, np.diff(kept.searchsorted(pieces.bounds[::2])))
+
+
 def tokenize(title: str, abstract: str = "") -> Array:
-    """The title's tokens and then the abstract's, as an array of `TOKEN`."""
-    return _tokens(_PIECE.findall(title), _PIECE.findall(_without_labels(abstract)))[0]
+    """One article's tokens, as an array of `TOKEN`."""
+    return tokenize_all([(title, abstract)]).tokens
 
 
 def token_spans(title: str, abstract: str) -> list[tuple[int, int]]:
     """The start and end of each token of `tokenize`, within its own field."""
-    fields = list(_PIECE.finditer(title)), list(_PIECE.finditer(_without_labels(abstract)))
-    matches = fields[0] + fields[1]
-    _, kept = _tokens(*([match[1] for match in field] for field in fields))
-    return [matches[index].span(1) for index in kept]
+    pieces = Pieces([title, _without_labels(abstract)])
+    kept = _tokens(pieces)[1]
+    offset = pieces.field_starts[1] * (kept >= pieces.bounds[1])
+    return list(zip((pieces.start[kept] - offset).tolist(), (pieces.stop[kept] - offset).tolist(), strict=True))
 
 
 def word_forms(text: str) -> list[str]:
     """The forms whose hashes `tokenize` can give for this text."""
-    return [_form(piece) for piece in _PIECE.findall(text) if not _encode(piece)[-1] & _DROPPED]
+    pieces = Pieces([text])
+    return list(map(_form, pieces.strings(_RECENT.encode(pieces)["flags"] & _DROPPED == 0)))
 
 
 def wordlike(tokens: Array) -> Array:
@@ -104,27 +113,56 @@ def _without_labels(abstract: str) -> str:
     return ":".join(parts)
 
 
-def _tokens(title: list[str], abstract: list[str]) -> tuple[Array, Array]:
-    pieces = np.frombuffer(b"".join(map(_encode, title + abstract)), TOKEN)
-    kept, flags = _pass_marks(pieces["flags"].copy(), len(title))
-    tokens = pieces.take(kept)
+class _RecentPieces:
+    """Spares most pieces a call of `_encode`: a slot for each ending of a hash holds the last piece that had it."""
+
+    _SLOTS = 2**18
+
+    def __init__(self) -> None:
+        self._hashes, self._tokens = np.zeros(self._SLOTS, np.uint64), np.zeros(self._SLOTS, TOKEN)
+        self._lock = threading.Lock()
+
+    def encode(self, pieces: Pieces) -> Array:
+        slots = pieces.hash.view(np.int64) & self._SLOTS - 1
+        with self._lock:
+            tokens, new = self._tokens.take(slots), (self._hashes.take(slots) != pieces.hash).nonzero()[0]
+        if len(new):
+            tokens[new] = np.frombuffer(b"".join(map(_encode, pieces.strings(new))), TOKEN)
+            new = new[np.unique(slots[new], return_index=True)[1]]
+            with self._lock:
+                self._tokens[slots[new]], self._hashes[slots[new]] = tokens[new], pieces.hash[new]
+        return tokens
+
+
+_RECENT = _RecentPieces()
+
+
+def _tokens(pieces: Pieces) -> tuple[Array, Array]:
+    """The tokens of titles and abstracts in turn, and the piece that each was."""
+    encoded = _RECENT.encode(pieces)
+    kept, flags = _pass_marks(encoded["flags"].copy(), pieces.bounds)
+    tokens = encoded.take(kept)
     tokens["flags"] = flags
     return tokens, kept
 
 
 @compiled
-def _pass_marks(flags: Array, title_length: int) -> tuple[Array, Array]:
+def _pass_marks(flags: Array, bounds: Array) -> tuple[Array, Array]:
     """The pieces that stay, and their flags with the marks of the dropped pieces before them."""
     kept, marked = np.empty(len(flags), np.int64), np.empty(len(flags), np.uint8)
     count = marks = last_mark = 0
-    for piece, own in enumerate(flags):
-        last_mark |= SENTENCE_START * (piece == 0 or piece == title_length)
-        marks |= last_mark
-        # "A" is an article where it opens a sentence, and part of a name in "vitamin A".
-        if not (own & _DROPPED or (own & _LONE_A and last_mark & SENTENCE_START)):
-            kept[count], marked[count] = piece, own | marks | TITLE * (piece < title_length)
-            count, marks = count + 1, 0
-        last_mark = own & (SENTENCE_START | AFTER_GAP | BRACKETED) if own & _DROPPED else 0
+    for field in range(len(bounds) - 1):
+        title = TITLE * (field % 2 == 0)
+        if title:
+            marks = last_mark = 0
+        last_mark |= SENTENCE_START
+        for piece in range(bounds[field], bounds[field + 1]):
+            own, marks = flags[piece], marks | last_mark
+            # "A" is an article where it opens a sentence, and part of a name in "vitamin A".
+            if not (own & _DROPPED or (own & _LONE_A and last_mark & SENTENCE_START)):
+                kept[count], marked[count] = piece, own | marks | title
+                count, marks = count + 1, 0
+            last_mark = own & (SENTENCE_START | AFTER_GAP | BRACKETED) if own & _DROPPED else 0
     return kept[:count], marked[:count]
 
 
@@ -133,7 +171,7 @@ def _form(piece: str) -> str:
     return words.form(words.plain(piece))
 
 
-@lru_cache(maxsize=2**17)
+@lru_cache(maxsize=2**15)
 def _encode(piece: str) -> bytes:
     """One piece of text as the bytes of a `TOKEN`."""
     if piece in _MARKS or piece[0] in "<&'’":

@@ -11,7 +11,7 @@ from medleaf.arrays import Array
 from medleaf.compiled import compiled
 from medleaf.mesh.mentions import Mentions, TermIndex
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.mesh.tokens import FLAG_COMBINATIONS, TITLE, Texts, tokenize
+from medleaf.mesh.tokens import FLAG_COMBINATIONS, TITLE, Texts, tokenize_all
 from medleaf.mesh.tree import ROOT, Tree
 from medleaf.tagger.clues import Clues, gather_clues
 from medleaf.tagger.statistics import Statistics
@@ -54,7 +54,7 @@ class Lexicon:
 
     def name_words(self) -> Array:
         """[descriptor, NAME_WORDS]: the known words of each name, padded."""
-        names = Texts.join([tokenize(descriptor.name) for descriptor in self.mesh.descriptors])
+        names = tokenize_all((descriptor.name, "") for descriptor in self.mesh.descriptors)
         ids = self.vocabulary.ids(names.tokens)
         kept = (names.place < NAME_WORDS) & (ids >= RESERVED)
         table = np.full((len(names), NAME_WORDS), PADDING)

@@ -8,7 +8,7 @@ import torch
 
 from medleaf.arrays import Array
 from medleaf.article import Article
-from medleaf.mesh.tokens import Texts, tokenize
+from medleaf.mesh.tokens import Texts, tokenize_all
 from medleaf.tagger.model import Model
 from medleaf.tagger.readable import readable
 from medleaf.threads import side_by_side
@@ -40,7 +40,8 @@ def score_articles(model: Model, articles: Sequence[Article], explain: Sequence[
 
     # Not recursive: a closure that calls itself is a cycle, which would keep a replaced model alive.
     def score(batch: list[int]) -> list[tuple[int, Scored]]:
-        texts = {n: tokens for n in batch if len(tokens := tokenize(articles[n].title, articles[n].abstract))}
+        tokenized = tokenize_all((articles[n].title, articles[n].abstract) for n in batch).split()
+        texts = {n: tokens for n, tokens in zip(batch, tokenized, strict=True) if len(tokens)}
         waiting, done = [list(texts)] if texts else [], []
         while waiting:
             numbers = waiting.pop()

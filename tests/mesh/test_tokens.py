@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medleaf.mesh.tokens import SENTENCE_START, TITLE, token_spans, tokenize, word_forms, word_hash
+from medleaf.mesh.tokens import SENTENCE_START, TITLE, token_spans, tokenize, tokenize_all, word_forms, word_hash
 
 texts = st.text(max_size=60) | st.text("aAB1.:,( é%'s<>\nβ", max_size=60)
 
@@ -42,6 +42,12 @@ def test_each_span_holds_its_token(title, abstract):
     for token, (start, end) in zip(tokens, spans, strict=True):
         field = title if token["flags"] & TITLE else abstract
         assert token["form"] == word_hash(word_forms(field[start:end])[0])
+
+
+@given(st.lists(st.tuples(texts, texts), max_size=4))
+def test_a_text_has_the_same_tokens_among_others(articles):
+    together = [tokens.tobytes() for tokens in tokenize_all(articles).split()]
+    assert together == [tokenize(*article).tobytes() for article in articles]
 
 
 @given(texts, texts)
