@@ -25,6 +25,8 @@ def test_the_answer_is_the_librarys_and_fits_the_schema(client, tiny_tagger, tex
         "tags": expected,
     }
     TagAnswer.model_validate_json(answer.content, strict=True)
+    in_batch = client.post("/mesh/tag/batch", json={"documents": [text | {"id": 1}], **options})
+    assert in_batch.json()["results"] == [{"id": 1, "tags": expected}]
 
 
 def test_evidence_counts_characters_of_the_text_as_sent(client, text):

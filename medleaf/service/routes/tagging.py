@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from medleaf.pubmed.eutils import fetch_article
@@ -17,8 +18,10 @@ from medleaf.service.routes.tagging_schemas import (
     TagAnswer,
     TagRequest,
 )
+from medleaf.tagger.tags import Tag
 
 router = APIRouter(tags=["MeSH"])
+_TAGS = TypeAdapter(list[Tag])
 
 
 @router.post("/mesh/tag", response_model=TagAnswer, responses={502: {"description": "PubMed did not answer."}})
@@ -64,7 +67,7 @@ def _head(tagged: Tagged, threshold: float | None) -> dict[str, Any]:
 def _batch_json(body: BatchRequest, tagged: Tagged) -> bytes:
     """Written a document at a time: one call for them all would hold the GIL, and so stall the event loop."""
     results = b",".join(
-        to_json({"id": document.id, "tags": [tag.as_dict() for tag in tags]})
+        b'{"id":%b,"tags":%b}' % (to_json(document.id), _TAGS.dump_json(tags, exclude_defaults=True))
         for document, tags in zip(body.documents, tagged.tags, strict=True)
     )
     return b'%b,"results":[%b]}' % (to_json(_head(tagged, body.threshold)).removesuffix(b"}"), results)
