@@ -13,7 +13,7 @@ from benchmarks.comparison import Data, Result, Work, command_line, medleaf_tags
 from medleaf.article import Article
 from medleaf.cli.tables import markdown
 from medleaf.settings import load_settings
-from medleaf.training.tagger.recipe import ADAMW_TABLES, Recipe
+from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.sources import indexed_articles
 from medleaf.training.tagger.train import Inputs, train_tagger
 from tests.support.corpus import write_pubmed_xml
@@ -28,7 +28,7 @@ VARIANTS = {
     "no-panel": {"network": {"finalists": 1}},
     "no-convolution": {"network": {"convolutions": 0}},
     "no-muon": {"muon": False},
-    "adamw-tables": ADAMW_TABLES,
+    "adamw-tables": {"adagrad": False},
     "with-topic": {},
 }
 

@@ -40,7 +40,7 @@ class HashIndex:
 
 @compiled
 def _find(hashes: Array, filled: Array, bounds: Array, shift: Any, queries: Array) -> tuple[Array, Array]:
-    rows, asked = [0][:0], [0][:0]
+    rows, asked = [0][:0], [0][:0]  # Empty lists whose type Numba can tell.
     for number, query in enumerate(queries):
         bucket = np.int64(query >> shift)
         if filled[bucket >> 3] >> (bucket & 7) & 1:

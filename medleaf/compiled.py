@@ -1,20 +1,36 @@
 """Loops that arrays cannot express well, as machine code."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+class _ForgivingCache(FunctionCache):
+    """With Numba's own, a full disk or a file that a crash left empty would stop all tagging."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+
+
 def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Numba compiles it at its first call. It runs without the interpreter's lock, and checks no index."""
     # Sums may be reordered, which lets them use vector instructions.
-    options: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-    try:
-        function = njit(loop, cache=True, **options)
-    except RuntimeError:  # Neither the package's folder nor the user's cache is writable: each process compiles anew.
-        function = njit(loop, **options)
+    function: Any = njit(loop, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles anew.
+        function._cache = _ForgivingCache(loop)
     return cast(Callable[Arguments, Result], function)

@@ -1,5 +1,7 @@
 """Failures that users can act on. Each message is one line that names the cause."""
 
+import traceback
+
 
 class MedleafError(Exception):
     """The base of every expected failure."""
@@ -31,3 +33,8 @@ class UpstreamError(MedleafError):
 
 class UnavailableError(MedleafError):
     """A queue is full, or the database or broker is down. Trying again later can succeed."""
+
+
+def without_message(error: BaseException) -> str:
+    """For a log: an unexpected error's frames and type. Its message may quote the text that was being processed."""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__qualname__

@@ -121,7 +121,8 @@ def _recipe(values: dict[str, Any], assignments: list[str]) -> "Recipe":
     try:
         return Recipe.model_validate(values | ({"network": network} if network else {}))
     except ValidationError as error:
-        raise InputError("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())) from None
+        faults = [fault for fault in error.errors() if fault["type"] != "default_factory_not_called"]
+        raise InputError("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in faults)) from None
 
 
 def _read_mesh(path: Path, year: int | None) -> "Thesaurus":

@@ -1,9 +1,10 @@
 """The service's log: every line carries a request id, and none carries what a user sent."""
 
 import logging
-import traceback
 from contextvars import ContextVar
 from types import TracebackType
+
+from medleaf.errors import without_message
 
 request_id: ContextVar[str] = ContextVar("request_id", default="-")
 
@@ -20,9 +21,7 @@ class PrivateFormatter(logging.Formatter):
     def formatException(
         self, ei: tuple[type[BaseException], BaseException, TracebackType | None] | tuple[None, None, None]
     ) -> str:
-        """The frames and the exception's type. Its message is left out, as it may quote the text being processed."""
-        kind, _, frames = ei
-        return "".join(traceback.format_tb(frames)) + (kind.__qualname__ if kind else "")
+        return without_message(ei[1]) if ei[1] else ""
 
 
 def configure_logging() -> None:

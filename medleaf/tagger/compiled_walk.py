@@ -32,7 +32,7 @@ def walk_texts(walk: Arrays, runs: Array, run_counts: Array, roots: Array, below
     symbol, first_child, child_count, open_prior, vectors, openers, gates, weights = walk[:8]
     size, width = len(symbol), roots.shape[1]
     beam, scale = min(walk.beam, size), np.float32(width**-0.5)
-    owners, nodes, probabilities = [0][:0], [0][:0], [np.float32(0)][:0]
+    owners, nodes, probabilities = [0][:0], [0][:0], [np.float32(0)][:0]  # Empty, but typed for Numba.
     frontier, reach = np.empty(beam, np.int64), np.empty(beam, np.float32)
     handed_down, states = np.empty((beam, width), np.float32), np.empty((beam, width), np.float32)
     attention = np.empty(runs.shape[1], np.float32)

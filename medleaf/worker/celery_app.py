@@ -1,11 +1,10 @@
 """The Celery app: `celery --app medleaf.worker.celery_app worker`, and exactly one `beat`."""
 
 import logging
-import traceback
 from datetime import UTC, datetime
 from functools import cache
 
-from medleaf.errors import MedleafError
+from medleaf.errors import MedleafError, without_message
 from medleaf.kernel_caches import limit_kernel_caches
 from medleaf.settings import load_settings
 from medleaf.store import backlog, jobs, runs
@@ -50,8 +49,7 @@ def tag() -> None:
     except MedleafError:
         raise
     except Exception as error:  # Celery would log its message, which may quote uploaded text.
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        log.error("a batch job's chunk failed\n%s%s", frames, type(error).__name__)
+        log.error("a batch job's chunk failed\n%s", without_message(error))
         return
     tag_chunk(_context())
 

@@ -66,6 +66,7 @@ def test_nodes_open_in_the_same_order_alone_as_in_a_batch(beam, by_level, starte
 @settings(max_examples=25)
 @given(st.integers(0, 1000), st.integers(1, 4), st.integers(1, 60))
 def test_the_compiled_walk_equals_that_of_tensors_at_any_beam(starter, seed, count, beam):
+    assert starter.network.config.step == "gates"
     texts = [tokenize(one.title, one.abstract) for one in make_articles(count, seed=seed)]
     with torch.no_grad():
         compiled, by_level = (batched_walk(starter, texts, beam, by_level) for by_level in (False, True))

@@ -42,7 +42,7 @@ class Trainer:
     def run(self, validate: Callable[[], float]) -> None:
         # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
         torch.set_flush_denormal(True)
-        optimizers = Optimizers(self.network, self.recipe)
+        optimizers = Optimizers(self.network, self.recipe, self.crew.size)
         step = self._restore(optimizers)
         steps_per_epoch = len(self._share(0))
         total = steps_per_epoch * self.recipe.epochs

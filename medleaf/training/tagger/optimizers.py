@@ -14,14 +14,14 @@ _WARM_UP_STEPS = 30
 _DECAYING_SHARE = 0.7
 _GRADIENT_LIMIT = 20.0
 _LEAST_MATRIX_SIDE = 16
-# Each turn must teach the tables its fold anew, so their rate never falls to nothing.
+# Each turn must teach the tables its fold anew, so their rate neither begins nor ends near zero.
 _LEAST_ADAGRAD_PACE = 0.4
 
 
 class Optimizers:
     """Muon for the layers' matrices, Adagrad for the big tables, and AdamW for the rest."""
 
-    def __init__(self, network: Network, recipe: Recipe) -> None:
+    def __init__(self, network: Network, recipe: Recipe, processes: int) -> None:
         words = [network.encoder.words.weight]
         nodes = [network.walk.nodes.weight, network.walk.openers.weight]
         headings = [network.judge.queries.weight, network.judge.answers.weight]
@@ -35,10 +35,12 @@ class Optimizers:
         ]
         others = [weight for weight in self._layers if weight not in set(matrices)]
         groups = [{"params": others, "lr": recipe.learning_rate, "weight_decay": 0.01}]
+        # `floor` is Adagrad's, and `weight_decay` AdamW's. One error's gradient shrinks as a step's articles grow.
+        scale = (48 / (recipe.batch_size * processes)) ** 2
         tables: list[dict[str, Any]] = [
-            {"params": words, "lr": recipe.word_learning_rate, "floor": 1e-7, "weight_decay": 0.0},
-            {"params": nodes, "lr": recipe.heading_learning_rate, "floor": 1e-7, "weight_decay": 0.05},
-            {"params": headings, "lr": recipe.heading_learning_rate, "floor": 2e-6, "weight_decay": 0.05},
+            {"params": words, "lr": recipe.word_learning_rate, "floor": 1e-7 * scale, "weight_decay": 0.0},
+            {"params": nodes, "lr": recipe.heading_learning_rate, "floor": 1e-7 * scale, "weight_decay": 0.05},
+            {"params": headings, "lr": recipe.heading_learning_rate, "floor": 2e-6 * scale, "weight_decay": 0.05},
         ]
         self._adagrad = FoldAdagrad(tables) if recipe.adagrad else None
         self._all: list[torch.optim.Optimizer] = [self._adagrad] if self._adagrad else []

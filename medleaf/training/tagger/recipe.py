@@ -1,10 +1,20 @@
 """The settings of a training run."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from medleaf.tagger.config import NetworkConfig
+
+_LEARNING_RATE = 2e-3
+
+
+def _table_rate(*, adagrad: float, adamw: float) -> Callable[[dict[str, Any]], float]:
+    """A default that suits the optimizer, and is lowered along with the layers' rate."""
+    return lambda earlier: float(
+        (adagrad if earlier.get("adagrad") else adamw) * min(1, earlier.get("learning_rate", 1) / _LEARNING_RATE)
+    )
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):
@@ -23,38 +33,27 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     epochs: int = Field(5, ge=1)
     batch_size: int = Field(48, ge=1)
     muon: bool = Field(True, description="Update the layers' matrices with Muon, not AdamW.")
-    adagrad: bool = Field(True, description="Update the tables fold by fold. For AdamW, see `ADAMW_TABLES`.")
-    learning_rate: float = Field(2e-3, gt=0, description="For the layers.")
-    word_learning_rate: float = Field(0.05, gt=0)
-    heading_learning_rate: float = Field(0.4, gt=0)
+    adagrad: bool = Field(True, description="Update the tables with Adagrad, fold by fold, not AdamW.")
+    learning_rate: float = Field(_LEARNING_RATE, gt=0, description="For the layers.")
+    word_learning_rate: float = Field(default_factory=_table_rate(adagrad=0.05, adamw=3e-3), gt=0)
+    heading_learning_rate: float = Field(default_factory=_table_rate(adagrad=0.4, adamw=5e-3), gt=0)
     opening_weight: float = Field(0.2, gt=0, description="The walk's loss, against the judge's.")
     word_dropout: float = Field(0.12, ge=0, lt=1)
     title_only: float = Field(0.08, ge=0, lt=1, description="The share of articles that are shown as a title alone...")
     abstract_only: float = Field(0.04, ge=0, lt=1, description="...and the share shown without their title.")
 
 
-FINE_TUNING: dict[str, Any] = {
-    "epochs": 2,
-    "learning_rate": 3e-4,
-    "word_learning_rate": 0.01,
-    "heading_learning_rate": 0.03,
-}
+FINE_TUNING: dict[str, Any] = {"epochs": 2, "learning_rate": 3e-4}
 """What differs by default when a run starts from an existing version: small steps keep what it knows."""
 
-ADAMW_TABLES: dict[str, Any] = {
-    "adagrad": False,
-    "word_learning_rate": 3e-3,
-    "heading_learning_rate": 5e-3,
-}
-"""The rates that suit AdamW, which are far from Adagrad's."""
-
-_PUBLISHED: dict[str, Any] = ADAMW_TABLES | {
+_PUBLISHED: dict[str, Any] = {
     "network": {"encoder": "gru", "step": "gru", "attention": "node", "run": 1, "walk_width": 128, "judged": False}
     | {"open_threshold": 0.03, "candidates": 80},
     "mentions": False,
     "cues_per_heading": 0,
     "node_vectors": "deepwalk",
     "muon": False,
+    "adagrad": False,
     "opening_weight": 1,
     "word_dropout": 0,
     "title_only": 0,

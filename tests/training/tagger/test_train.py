@@ -1,6 +1,7 @@
 import logging
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -13,9 +14,11 @@ from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.tagger.config import NetworkConfig
 from medleaf.tagger.tagger import Tagger
 from medleaf.training.tagger import loop
+from medleaf.training.tagger.corpus import FOLDS
 from medleaf.training.tagger.evaluation import evaluate
+from medleaf.training.tagger.fold_adagrad import FoldAdagrad
 from medleaf.training.tagger.losses import node_chances
-from medleaf.training.tagger.recipe import FINE_TUNING, PRESETS
+from medleaf.training.tagger.recipe import FINE_TUNING, PRESETS, Recipe
 from tests.support.corpus import DESCRIPTORS, make_articles
 from tests.support.tagger import tiny_inputs, train_tiny
 
@@ -68,6 +71,21 @@ def test_starting_from_a_version_keeps_what_it_knew_under_another_mesh_edition(t
     assert tagger.model.lexicon.statistics.node_counts[0] == 460
     assert evaluate(tagger, make_articles(100, seed=7))["micro"]["f1"] > 0.9
     assert "Acetaminophen" in [tag.name for tag in tagger.tag_text("Effect of paracetamol on asthma in children.")]
+
+
+def test_the_folds_take_turns_in_every_epoch(tmp_path, monkeypatch):
+    folds, step = [], FoldAdagrad.step
+    monkeypatch.setattr(FoldAdagrad, "step", lambda self: folds.append(self.param_groups[0]["fold"]) or step(self))
+    train_tiny(tmp_path, tiny_inputs(tmp_path, count=150), epochs=2)
+    assert [fold for fold, _ in groupby(folds)] == [*range(FOLDS)] * 2
+
+
+def test_default_settings_follow_those_that_they_depend_on():
+    assert Recipe(adagrad=False).heading_learning_rate < Recipe(**FINE_TUNING).heading_learning_rate
+    assert Recipe(**FINE_TUNING).heading_learning_rate < Recipe().heading_learning_rate
+    assert NetworkConfig(attention="node").step == "gru"
+    with pytest.raises(ValueError, match="needs step=gru"):
+        NetworkConfig(attention="node", step="gates")
 
 
 def test_articles_that_validate_are_never_learnt_from(tmp_path):
