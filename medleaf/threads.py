@@ -31,10 +31,14 @@ def ahead(
             yield pending.popleft().result()
 
 
+def lanes() -> int:
+    """How many batches `side_by_side` works on at once, given enough."""
+    return min(torch.get_num_threads(), _MOST_THREADS)
+
+
 def side_by_side(work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
     """Share torch's cores out among the batches: most of the tagger's operations are too small to split."""
-    cores = torch.get_num_threads()
-    threads = min(cores, len(batches), _MOST_THREADS)
+    cores, threads = torch.get_num_threads(), min(lanes(), len(batches))
     if threads < 2:
         yield from map(work, batches)
         return

@@ -1,4 +1,4 @@
-"""What keeps a change of model from stalling the service or leaving it larger."""
+"""What keeps the allocator and the collector from slowing the service, or a change of model from leaving it larger."""
 
 import ctypes
 import gc
@@ -7,13 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def share_one_heap() -> None:
     """glibc would give each thread a heap, and never return the free end of those. Call it before threads start."""
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def keep_working_memory() -> None:
+    """glibc would hand back a batch's pages, only to fault them in for the next: a tenth of two threads' time."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # The most that it allows.
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 192 << 20)
 
 
 def return_free_memory() -> None:

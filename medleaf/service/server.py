@@ -11,7 +11,7 @@ import uvicorn
 
 from medleaf.errors import InputError
 from medleaf.service.logs import configure_logging
-from medleaf.service.memory import share_one_heap
+from medleaf.service.memory import keep_working_memory, share_one_heap
 from medleaf.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ def run(settings: Settings, host: str, port: int) -> None:
     """Serve until SIGTERM or Ctrl-C, then finish the requests in flight."""
     configure_logging()
     share_one_heap()
+    keep_working_memory()
     # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings, host, port) as listener:

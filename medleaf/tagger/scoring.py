@@ -9,12 +9,11 @@ import torch
 from medleaf.arrays import Array
 from medleaf.article import Article
 from medleaf.mesh.tokens import Texts, tokenize_all
+from medleaf.tagger.batching import MOST_COST, even_batches
 from medleaf.tagger.model import Model
 from medleaf.tagger.readable import readable
-from medleaf.threads import side_by_side
+from medleaf.threads import lanes, side_by_side
 
-# A batch's limits, as texts and as padded characters. On a CPU, larger ones only fall out of the cache.
-_BATCH_LIMITS = {"cpu": (48, 56_000), "cuda": (512, 800_000)}
 # Unless some heading that the words themselves suggest is this likely, the rest are guesses from base rates.
 # A model that was trained without mentions is not held to this.
 _LEAST_GROUNDED_SCORE = 0.1
@@ -57,18 +56,8 @@ def score_articles(model: Model, articles: Sequence[Article], explain: Sequence[
         return done
 
     lengths = [len(article.title) + len(article.abstract) for article in articles]
-    for scored in side_by_side(score, _batches(lengths, *_BATCH_LIMITS[device.type])):
+    for scored in side_by_side(score, even_batches(lengths, MOST_COST[device.type], lanes())):
         yield from scored
-
-
-def _batches(lengths: Sequence[int], most_texts: int, most_characters: int) -> list[list[int]]:
-    waiting = sorted((number for number, length in enumerate(lengths) if length), key=lambda number: -lengths[number])
-    batches, start = [], 0
-    while start < len(waiting):
-        size = min(most_texts, max(1, most_characters // lengths[waiting[start]]))
-        batches.append(waiting[start : start + size])
-        start += size
-    return batches
 
 
 @torch.inference_mode()
