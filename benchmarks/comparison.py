@@ -42,10 +42,13 @@ class Data:
     def articles(self, split: str, limit: int | None = None) -> list[Article]:
         return list(islice(indexed_articles(self.files(split)), limit))
 
+    @property
+    def mesh_file(self) -> Path:
+        return max((self.folder / "mesh").glob("desc[0-9][0-9][0-9][0-9].*"))
+
     @cached_property
     def mesh(self) -> Thesaurus:
-        path = max((self.folder / "mesh").glob("desc[0-9][0-9][0-9][0-9].*"))
-        return Thesaurus(read_descriptors(path), edition_year(path))
+        return Thesaurus(read_descriptors(self.mesh_file), edition_year(self.mesh_file))
 
     @cached_property
     def tree(self) -> Tree:
