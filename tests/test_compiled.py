@@ -25,3 +25,17 @@ def test_a_damaged_cache_is_written_anew(tmp_path):
 def test_a_full_disk_costs_only_the_cache(tmp_path):
     assert run(tmp_path, "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))") == "[7] 0"
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_disk_that_fills_during_an_upgrade_does_not_revive_the_old_code(tmp_path):
+    def answer(source, first=""):
+        command = [sys.executable, "-B", "-c", f"{first}\nimport loop; print(loop.answer())"]
+        if source:
+            (tmp_path / "loop.py").write_text(f"from medleaf.compiled import compiled\n@compiled\n{source}")
+        return int(subprocess.check_output(command, cwd=tmp_path))
+
+    assert answer("def answer(): return 1") == 1
+    [code] = tmp_path.rglob("*.nbc")
+    room = code.stat().st_size // 2  # Enough for the index alone.
+    nearly_full = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    assert [answer("def answer(): return 1000", nearly_full), answer(None)] == [1000, 1000]
