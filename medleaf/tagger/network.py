@@ -40,10 +40,11 @@ class Network(nn.Module):
         self.panel = Panel(config, tree)
 
     def forward(self, batch: Batch) -> Decoded:
-        return self.decode(self.encode(batch), batch)
+        # Checkpoints hold the layers as float16, so it rounds no weight of theirs, as bfloat16 would.
+        return self.decode(self.encode(batch, torch.float16 if batch.words.is_cuda else None), batch)
 
-    def encode(self, batch: Batch, *, bfloat16: bool = False) -> Encoded:
-        with torch.autocast(batch.words.device.type, torch.bfloat16, enabled=bfloat16):
+    def encode(self, batch: Batch, mixed_precision: torch.dtype | None = None) -> Encoded:
+        with torch.autocast(batch.words.device.type, mixed_precision, enabled=mixed_precision is not None):
             encoded: Encoded = self.encoder(batch.words, batch.flags)
         return encoded
 

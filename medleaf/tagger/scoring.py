@@ -1,6 +1,8 @@
 """Runs the network over texts, in batches of similar length, and gives each text its scored candidates."""
 
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +10,10 @@ import torch
 
 from medleaf.arrays import Array
 from medleaf.article import Article
+from medleaf.mesh.mentions import Mentions
 from medleaf.mesh.tokens import Texts, tokenize_all
 from medleaf.tagger.batching import MOST_COST, even_batches
+from medleaf.tagger.lexicon import Batch
 from medleaf.tagger.model import Model
 from medleaf.tagger.readable import readable
 from medleaf.threads import lanes, side_by_side
@@ -17,6 +21,8 @@ from medleaf.threads import lanes, side_by_side
 # Unless some heading that the words themselves suggest is this likely, the rest are guesses from base rates.
 # A model that was trained without mentions is not held to this.
 _LEAST_GROUNDED_SCORE = 0.1
+# One batch at a time holds a GPU's memory, while the other threads read theirs.
+_GPU = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,12 @@ def score_articles(model: Model, articles: Sequence[Article], explain: Sequence[
 def _score_batch(model: Model, texts: Texts, explain: list[bool], device: torch.device) -> dict[int, Scored]:
     batch, mentions = model.lexicon.read(texts)
     english = readable(texts, batch.words.numpy()[texts.owner, texts.place], mentions)
-    batch = batch.to(device)
+    with _GPU if device.type == "cuda" else nullcontext():
+        scored = _decode(model, batch.to(device), texts, mentions, explain)
+    return {text: one for text, one in scored.items() if english[text]}
+
+
+def _decode(model: Model, batch: Batch, texts: Texts, mentions: Mentions, explain: list[bool]) -> dict[int, Scored]:
     decoded = model.network(batch)
     candidates = decoded.candidates
     scores = (decoded.logit * model.calibration.scale + model.calibration.shift).sigmoid() * candidates.real
@@ -78,7 +89,7 @@ def _score_batch(model: Model, texts: Texts, explain: list[bool], device: torch.
     ]
 
     scored = {}
-    for text in np.flatnonzero(english & grounded.cpu().numpy()).tolist():
+    for text in np.flatnonzero(grounded.cpu().numpy()).tolist():
         real = text, slice(counts[text])
         attention = spans = None
         if explain[text]:

@@ -62,7 +62,7 @@ class _Dot(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor, None]:
         weight, rows, vectors, bounds = ctx.inputs
         gradient = gradients[0].contiguous()
-        repeated = vectors.index_select(0, torch.repeat_interleave(bounds.diff()))
+        repeated = vectors.index_select(0, torch.repeat_interleave(bounds.diff(), output_size=len(rows)))
         _add_gradient(weight, rows, repeated.mul_(gradient.unsqueeze(1)))
         summed = nn.functional.embedding_bag(
             rows, weight.detach(), bounds[:-1], mode="sum", per_sample_weights=gradient

@@ -19,7 +19,7 @@ _STEPS: dict[str, type[GatedStep | RecurrentStep]] = {"gates": GatedStep, "gru":
 
 @dataclass(frozen=True)
 class Children:
-    """Every child of a frontier's nodes."""
+    """Every child of a frontier's nodes, ordered by text."""
 
     owner: Tensor  # [C]
     node: Tensor  # [C]
@@ -74,17 +74,25 @@ class Walk(nn.Module):
         ).unflatten(0, starts.shape)
         view = View(self.view(runs) * run**-0.5, encoded.padding[..., ::run].contiguous())
         owner = torch.arange(count, device=device)
-        return self._frontier(owner, torch.full_like(owner, ROOT), self.begin(encoded.summary)), view
+        node = torch.full_like(owner, ROOT)
+        counts = self.child_count.take(node)
+        return Frontier(owner, node, self.begin(encoded.summary), counts, owner, 1, int(counts.sum())), view
 
-    def descend(self, children: Children, rows: Tensor) -> Frontier:
-        """The next level's frontier, of these children."""
-        states = children.parent_states.index_select(0, children.parent.take(rows))
-        return self._frontier(children.owner.take(rows), children.node.take(rows), states)
+    def descend(self, children: Children, rows: Tensor, opens: Tensor) -> tuple[Frontier, Tensor]:
+        """The next level's frontier, and its rows: those of `rows` that open and have children of their own.
 
-    def _frontier(self, owner: Tensor, node: Tensor, state: Tensor) -> Frontier:
-        slot, counts = ranks(owner), self.child_count.take(node)
-        last, total = torch.stack((slot.max(), counts.sum())).tolist() if node.numel() else (0, 0)
-        return Frontier(owner, node, state, counts, slot.add(owner, alpha=last + 1), last + 1, total)
+        `rows` are all of the children, in any order within a text.
+        """
+        counts = self.child_count.take(children.node.take(rows)) * opens
+        onward = counts.sign()
+        per_text = torch.zeros_like(onward).index_add_(0, torch.searchsorted(children.owner, children.owner), onward)
+        # The only wait for a GPU between one level and the next.
+        size, slots, total = torch.stack((onward.sum(), per_text.max(), counts.sum())).tolist()
+        kept = onward.nonzero_static(size=size).squeeze(1)
+        rows, counts = rows.take(kept), counts.take(kept)
+        owner, state = children.owner.take(rows), children.parent_states.index_select(0, children.parent.take(rows))
+        cell = ranks(owner).add(owner, alpha=slots)
+        return Frontier(owner, children.node.take(rows), state, counts, cell, slots, total), rows
 
     def expand(self, frontier: Frontier, view: View, batch: Batch) -> Children:
         """One decoding step for every node of a frontier."""
@@ -125,12 +133,13 @@ class Walk(nn.Module):
         while frontier.child_total:
             children = self.expand(frontier, view, batch)
             probability = reach.index_select(0, children.parent) * children.logit.sigmoid()
-            rows = self._choose(children, probability)
-            node = children.node.take(rows)
-            levels.append((children.owner.take(rows), node, probability.take(rows)))
-            rows = rows.masked_select(self.child_count.take(node).bool())
-            frontier, reach = self.descend(children, rows), probability.take(rows)
-        return Opened(*(torch.cat(column) for column in zip(*levels, strict=True)))
+            rows, opens = self._choose(children, probability)
+            levels.append((children.owner, children.node.take(rows), probability.take(rows), opens))
+            frontier, rows = self.descend(children, rows, opens)
+            reach = probability.take(rows)
+        *columns, opens = (torch.cat(column) for column in zip(*levels, strict=True))
+        rows = opens.nonzero().squeeze(1)
+        return Opened(*(column.take(rows) for column in columns))
 
     def ends(self, opened: Opened, count: int) -> Opened:
         """The same nodes, each with the probability that a path reaches it and goes no further."""
@@ -139,11 +148,10 @@ class Walk(nn.Module):
         onward.scatter_reduce_(0, opened.owner * size + self.parent[opened.node], opened.probability, "amax")
         return Opened(opened.owner, opened.node, opened.probability - onward[opened.owner * size + opened.node])
 
-    def _choose(self, children: Children, probability: Tensor) -> Tensor:
-        """The children that open: of those past either threshold, each text's `beam` furthest past it."""
+    def _choose(self, children: Children, probability: Tensor) -> tuple[Tensor, Tensor]:
+        """Each text's children, furthest past either threshold first, and which open: at most `beam` of those past."""
         margin = torch.maximum(probability / self.config.open_threshold, children.pull / self.config.clue_threshold)
-        rows = (margin >= 1).nonzero().squeeze(1)
         # Sorted even where the beam is not full: this order breaks the next level's ties, whatever shares the batch.
-        rows = rows.take(margin.take(rows).argsort(descending=True, stable=True))
-        owner, order = children.owner.take(rows).sort(stable=True)
-        return rows.take(order).masked_select(ranks(owner) < self.config.beam)
+        rows = margin.argsort(descending=True, stable=True)
+        rows = rows.take(children.owner.take(rows).argsort(stable=True))
+        return rows, (margin.take(rows) >= 1) & (ranks(children.owner) < self.config.beam)

@@ -2,9 +2,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medleaf.mesh.tokens import FLAG_COMBINATIONS
+from medleaf.article import MAX_TEXT_CHARS
+from medleaf.mesh.tokens import FLAG_COMBINATIONS, Texts, tokenize
 from medleaf.tagger.config import NetworkConfig
 from medleaf.tagger.encoder import Encoder
+from medleaf.tagger.tagger import Tagger
+from tests.support.corpus import make_articles
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=4), st.integers(0, 2))
@@ -21,3 +24,14 @@ def test_the_precomputed_encoder_gives_the_same_states(lengths, convolutions):
         looked_up = encoder(words, flags)
     assert (encoder.taps is not None) == bool(convolutions)
     torch.testing.assert_close(looked_up.states, convolved.states, atol=5e-3, rtol=0)
+
+
+@torch.no_grad()
+def test_the_float16_of_a_gpu_barely_moves_the_states():
+    model = Tagger.load("starter").model
+    texts = [tokenize(one.title, one.abstract) for one in make_articles(2)]
+    batch, _ = model.lexicon.read(Texts.join([*texts, tokenize("", "tumor " * (MAX_TEXT_CHARS // 6))]))
+    full, mixed = model.network.encode(batch), model.network.encode(batch, torch.float16)
+    assert not torch.equal(mixed.summary, full.summary)
+    torch.testing.assert_close(mixed.states, full.states, atol=0.03, rtol=0.01)
+    torch.testing.assert_close(mixed.summary, full.summary, atol=0.03, rtol=0.01)

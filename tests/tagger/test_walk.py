@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.overrides import TorchFunctionMode
 
 from medleaf.mesh.tokens import Texts, tokenize
 from medleaf.tagger.tagger import Tagger
@@ -72,3 +73,25 @@ def test_the_compiled_walk_equals_that_of_tensors_at_any_beam(starter, seed, cou
         compiled, by_level = (batched_walk(starter, texts, beam, by_level) for by_level in (False, True))
     for ours, theirs in zip(compiled, by_level, strict=True):
         assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@torch.no_grad()
+def test_a_gpu_would_be_waited_for_once_a_level(starter, texts):
+    waits = []
+
+    class Watch(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            name, kwargs = function.__name__, kwargs or {}
+            if name in {"tolist", "item", "__int__", "__bool__", "nonzero", "masked_select"} or (
+                name == "repeat_interleave" and "output_size" not in kwargs
+            ):
+                waits.append(name)
+            return function(*args, **kwargs)
+
+    batch, _ = starter.lexicon.read(Texts.join(texts))
+    roots, view = starter.network.walk.start(starter.network.encode(batch))
+    with Watch():
+        opened = starter.network.walk.by_level(roots, view, batch)
+    tree, nodes = starter.lexicon.tree, opened.node.numpy()
+    levels = tree.depth[nodes[tree.child_count[nodes] > 0]].max() + 1
+    assert waits == ["tolist"] * levels + ["nonzero"]

@@ -88,7 +88,7 @@ class Trainer:
         dropped = (torch.rand(batch.words.shape) < recipe.word_dropout) & (batch.words != PADDING)
         batch.words.masked_fill_(dropped, UNKNOWN)
         batch = batch.to(device)
-        encoded = network.encode(batch, bfloat16=has_bfloat16(device))
+        encoded = network.encode(batch, torch.bfloat16 if has_bfloat16(device) else None)
         chances = node_chances(lexicon.statistics.node_counts).to(device) if recipe.stochastic_node_loss else None
         loss = recipe.opening_weight * opening_loss(network.walk, encoded, batch, examples, lexicon.tree, chances)
         if network.config.judged:

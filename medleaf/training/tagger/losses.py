@@ -35,7 +35,7 @@ def opening_loss(
         counted = slice(None) if chances is None else chances[frontier.node].bernoulli().bool()[children.parent]
         logits.append(children.logit[counted])
         targets.append(true[counted])
-        frontier = walk.descend(children, (true & (walk.child_count[children.node] > 0)).nonzero().squeeze(1))
+        frontier, _ = walk.descend(children, torch.arange(len(true), device=true.device), true)
     return _summed(torch.cat(logits), torch.cat(targets))
 
 
