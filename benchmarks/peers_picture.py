@@ -17,7 +17,8 @@ def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
     for label, point in points.items():
         colour = _OURS if label == "Medleaf" else _OTHERS
         axes.scatter(*point, color=colour, s=55, zorder=2)
-        axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", color=colour, fontsize=9)
+        lines = label.replace(", ", ",\n")
+        axes.annotate(lines, point, (0, 7), textcoords="offset points", ha="center", color=colour, fontsize=9)
     axes.xaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,.0f}", minor_formatter=NullFormatter()
     )
