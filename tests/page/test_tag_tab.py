@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from medleaf.files.reading import read_records
+from tests.support.server import serving
 
 # Each of the first characters is two UTF-16 units, and the markup must stay text.
 TEXT = {
@@ -22,8 +23,7 @@ def names(tags):
     return [tag["name"] for tag in tags]
 
 
-@pytest.fixture
-def page(visit, server):
+def tagged_page(visit, server):
     """The Tag tab with TEXT tagged, by keyboard alone."""
     page = visit(server, "tag")
     page.get_by_label("Title", exact=True).focus()
@@ -34,6 +34,18 @@ def page(visit, server):
     page.keyboard.press("Enter")
     expect(page.locator("#headings-name")).to_be_focused()
     return page
+
+
+@pytest.fixture
+def page(visit, server):
+    return tagged_page(visit, server)
+
+
+@pytest.fixture
+def starter_server(tmp_path):
+    """A tiny tagger can be so sure of every heading that no threshold changes its answer."""
+    with serving(tmp_path) as server:
+        yield server
 
 
 def test_the_list_and_the_tree_show_the_service_s_answer(page, server):
@@ -63,8 +75,9 @@ def test_choosing_a_heading_marks_exactly_the_words_behind_it(page, server):
     assert {"aspirin", "asthma"} <= marked
 
 
-def test_the_slider_gives_what_the_service_gives_at_that_threshold(page, server):
-    seen = set()
+def test_the_slider_gives_what_the_service_gives_at_that_threshold(starter_server, visit):
+    server = starter_server
+    page, seen = tagged_page(visit, server), set()
     for key, threshold in (("Home", 0.05), ("End", 0.99)):
         page.get_by_role("slider", name="Threshold").press(key)
         expected = names(answer(server, threshold=threshold)["tags"])

@@ -32,7 +32,9 @@ def test_a_title_gets_the_most_specific_headings_best_first(tiny_tagger):
 
 
 def test_an_inner_node_can_be_a_heading(tiny_tagger):
-    assert "Neoplasms" in names(tiny_tagger.tag_text("Effect of aspirin on cancer in women."))
+    # The tiny validation set is separable, so the model's own threshold can fall anywhere in a wide range.
+    tags = tiny_tagger.tag_text("Effect of aspirin on cancer in women.", threshold=0.5)
+    assert names(tags) == {"Aspirin", "Neoplasms", "Humans", "Female", "Adult"}
 
 
 def test_a_heading_that_training_never_showed_can_be_given(tiny_tagger):
