@@ -13,7 +13,8 @@ from medleaf.errors import TrainingError
 from medleaf.tagger.model import Calibration, Model
 from medleaf.tagger.scoring import score_articles
 
-_THRESHOLDS = np.arange(5, 96) / 100
+# The nearest to one half first: few validation articles leave many tied, and an end of that range has no margin.
+_THRESHOLDS = np.array(sorted(range(5, 96), key=lambda hundredths: abs(hundredths - 50))) / 100
 
 
 def calibrate(model: Model, articles: Sequence[Article]) -> tuple[Calibration, float]:
