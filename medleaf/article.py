@@ -1,4 +1,4 @@
-"""The citation record that every reader gives and the tagger takes."""
+"""The one citation type: every reader fills it, the tagger takes it, and every writer works from it."""
 
 from dataclasses import dataclass
 
@@ -7,22 +7,65 @@ MAX_TEXT_CHARS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class Heading:
-    """A MeSH heading that NLM gave an article. `major` is None where the record does not say."""
+class Qualifier:
+    """A subheading, such as `drug therapy`."""
 
     ui: str
     name: str = ""
     major: bool | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """A MeSH heading that NLM gave an article. `ui` is empty where a format gives only names.
+
+    `major` is true if the descriptor or any of its qualifiers is starred, and None where the record does not say.
+    """
+
+    ui: str
+    name: str = ""
+    major: bool | None = None
+    qualifiers: tuple[Qualifier, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """A supplementary concept that NLM gave an article."""
+
+    ui: str
+    name: str = ""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Article:
-    """A citation. `id` is the PMID where there is one. The tagger reads only the title and the abstract."""
+    """A citation. `id` names it to the user, and is the PMID where there is one."""
 
     id: str = ""
     title: str = ""
     abstract: str = ""
-    journal: str = ""
+    journal: str = ""  # for a chapter, the book
     year: int | None = None
+    keywords: tuple[str, ...] = ()
+
+    # NLM's indexing
     headings: tuple[Heading, ...] = ()
     publication_types: tuple[str, ...] = ()
+    supplementary: tuple[Concept, ...] | None = None  # None where the record has no such list
+
+    kind: str = "JOUR"  # a RIS reference type, such as BOOK, CHAP or CONF
+    authors: tuple[str, ...] = ()  # "Surname, Given", or a group's name
+    editors: tuple[str, ...] = ()
+    affiliations: tuple[str, ...] = ()
+    original_title: str = ""
+    journal_abbreviation: str = ""
+    date: str = ""  # of publication, as its source spells it
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    publisher: str = ""
+    language: str = ""
+    pmid: str = ""
+    pmcid: str = ""
+    doi: str = ""
+    issn: str = ""  # or a book's ISBN
+    url: str = ""

@@ -4,14 +4,15 @@ import codecs
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from itertools import starmap
 from typing import BinaryIO, TypeAlias, cast
 
 from lxml import etree
 
-from medleaf.article import Article, Heading
+from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.errors import InputError, TooLargeError
 
 Element: TypeAlias = etree._Element
@@ -24,6 +25,8 @@ _CHUNK_BYTES = 1 << 16
 _SETS = ("PubmedArticleSet", "PubmedBookArticleSet")
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument")
 _MATHML = "{http://www.w3.org/1998/Math/MathML}"
+_NAME_PARTS = ("LastName", "ForeName", "Suffix", "CollectiveName")
+_FLAGS: dict[str | None, bool] = {"Y": True, "N": False}
 _PMID = re.compile(r"[0-9]{1,9}")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _EXPONENT = re.compile(r"[-+−–]?\d")
@@ -153,32 +156,84 @@ def parse_record(element: Element) -> Iterator[Citation | Deletion | BadRecord]:
         elif deleted:
             yield Deletion(int(pmid), int(version))
         else:
-            yield _citation(element, cast(Element, node.getparent()), int(pmid), int(version))
+            yield _citation(cast(Element, node.getparent()), int(pmid), int(version))
 
 
-def _citation(record: Element, body: Element, pmid: int, version: int) -> Citation:
-    """`body` is a MedlineCitation or a BookDocument. Paths are exact, as references reuse the same names."""
-    if body.tag == "BookDocument":
-        journal = text_of(body.find("Book/BookTitle"))
-        title = text_of(body.find("ArticleTitle")) or journal
-        abstract, published = body.find("Abstract"), body.find("Book/PubDate")
-        types = body.iterfind("PublicationType")
-    else:
-        journal, title = text_of(body.find("Article/Journal/Title")), text_of(body.find("Article/ArticleTitle"))
-        abstract, published = body.find("Article/Abstract"), body.find("Article/Journal/JournalIssue/PubDate")
-        types = body.iterfind("Article/PublicationTypeList/PublicationType")
-    article = Article(
-        id=str(pmid),
-        title="" if is_placeholder(title) else title,
-        abstract=_sections(abstract) or _other_abstract(body),
+def _citation(body: Element, pmid: int, version: int) -> Citation:
+    """`body` is a MedlineCitation or a BookDocument. Only direct children are read, as references reuse the names."""
+    top = _children(body)
+    data = _children(body.getnext())  # PubmedData or PubmedBookData
+    entered = next((day for day in data.get("History", ()) if day.get("PubStatus") == "entrez"), None)
+    article = _article(str(pmid), body, top, data)
+    status, method = body.get("Status", ""), body.get("IndexingMethod", "")
+    return Citation(article, pmid, version, _date(entered), _date(top.get("DateRevised")), status, method)
+
+
+def _article(pmid: str, body: Element, top: dict[str, Element], data: dict[str, Element]) -> Article:
+    is_book = body.tag == "BookDocument"
+    work = body if is_book else top.get("Article", body)
+    parts = _children(work)
+    source = _children(parts.get("Book" if is_book else "Journal"))
+    issue = source if is_book else _children(source.get("JournalIssue"))
+    title, original = text_of(parts.get("ArticleTitle")), text_of(parts.get("VernacularTitle"))
+    journal = text_of(source.get("BookTitle" if is_book else "Title"))
+    kind = "JOUR" if not is_book else "CHAP" if title else "BOOK"
+    if kind == "BOOK":
+        title, journal = journal, ""
+    lists = [*work.iterchildren("AuthorList"), *(work.iterfind("Book/AuthorList") if is_book else ())]
+    authors, editors, affiliations = _people(lists)
+    listed = (node for holder in (top, data) for node in holder.get("ArticleIdList", ()))
+    ids = {node.get("IdType"): node for node in listed}
+    places = [*work.iterchildren("ELocationID"), *(work.iterfind("Book/ELocationID") if is_book else ())]
+    dois = {text_of(node): node.get("ValidYN") != "N" for node in places if node.get("EIdType") == "doi"}
+    published = " ".join(map(text_of, issue.get("PubDate", ())))
+    pages = _children(parts.get("Pagination"))
+    return Article(
+        id=pmid,
+        pmid=pmid,
+        kind=kind,
+        title=original if not title or is_placeholder(title) else title,
+        original_title=original,
+        abstract=_sections(parts.get("Abstract")) or _other_abstract(body),
+        authors=authors,
+        editors=editors,
+        affiliations=affiliations,
         journal=journal,
-        year=None if published is None else year_in(" ".join(part.text or "" for part in published)),
-        headings=tuple(_headings(body)),
-        publication_types=tuple(map(text_of, types)),
+        journal_abbreviation=text_of(source.get("ISOAbbreviation")),
+        date=published,
+        year=year_in(published),
+        volume=text_of(issue.get("Volume")),
+        issue=text_of(issue.get("Issue")),
+        pages=text_of(pages.get("MedlinePgn")) or "-".join(map(text_of, pages.values())),
+        publisher=text_of(_children(source.get("Publisher")).get("PublisherName")),
+        language="; ".join(map(text_of, work.iterchildren("Language"))),
+        doi=next((doi for doi in (text_of(ids.get("doi")), *dois) if doi and dois.get(doi, True)), ""),
+        pmcid=text_of(ids.get("pmc")),
+        issn=text_of(source.get("Isbn" if is_book else "ISSN")),
+        keywords=tuple(filter(None, (text_of(word) for words in body.iterchildren("KeywordList") for word in words))),
+        headings=tuple(_headings(top.get("MeshHeadingList", ()))),
+        publication_types=tuple(map(text_of, parts.get("PublicationTypeList", work).iterchildren("PublicationType"))),
+        supplementary=_supplementary(top),
     )
-    entered = _date(record.find("*/History/PubMedPubDate[@PubStatus='entrez']"))
-    revised = _date(body.find("DateRevised"))
-    return Citation(article, pmid, version, entered, revised, body.get("Status", ""), body.get("IndexingMethod", ""))
+
+
+def _children(element: Element | None) -> dict[str, Element]:
+    """The children by tag. One pass is several times faster than a `find` for each."""
+    return {} if element is None else {cast(str, child.tag): child for child in element}
+
+
+def _people(lists: Iterable[Element]) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """Authors, editors and their distinct affiliations. `ValidYN="N"` marks a spelling that an erratum corrected."""
+    authors: list[str] = []
+    editors: list[str] = []
+    affiliations: dict[str, None] = {}
+    for people in lists:
+        names = editors if people.get("Type") == "editors" else authors
+        for person in people:
+            if person.get("ValidYN") != "N":
+                names.append(", ".join(map(text_of, person.iterchildren(*_NAME_PARTS))))
+        affiliations |= dict.fromkeys(map(text_of, people.iter("Affiliation")))
+    return tuple(filter(None, authors)), tuple(filter(None, editors)), tuple(filter(None, affiliations))
 
 
 def _sections(abstract: Element | None) -> str:
@@ -199,21 +254,30 @@ def _other_abstract(body: Element) -> str:
     return next(filter(None, map(_sections, english)), "")
 
 
-def _headings(body: Element) -> Iterator[Heading]:
-    for heading in body.iterfind("MeshHeadingList/MeshHeading"):
-        descriptor = next(heading.iterchildren("DescriptorName"), None)
-        if descriptor is not None and (ui := descriptor.get("UI")):
-            # A starred qualifier makes its descriptor a main topic too.
-            flags = [name.get("MajorTopicYN") for name in heading]
-            yield Heading(ui, text_of(descriptor), "Y" in flags if any(flags) else None)
+def _headings(listed: Iterable[Element]) -> Iterator[Heading]:
+    for heading in listed:
+        terms = [(node.get("UI", ""), text_of(node), _FLAGS.get(node.get("MajorTopicYN"))) for node in heading]
+        if terms and terms[0][0]:
+            (ui, name, major), *qualifiers = terms
+            for _, _, starred in qualifiers:  # a starred qualifier makes its descriptor a major topic too
+                major = major if starred is None else major or starred
+            yield Heading(ui, name, major, tuple(starmap(Qualifier, qualifiers)))
+
+
+def _supplementary(top: dict[str, Element]) -> tuple[Concept, ...] | None:
+    """ChemicalList holds descriptors too, which the headings repeat."""
+    lists = [top[name] for name in ("ChemicalList", "SupplMeshList") if name in top]
+    names = (node for listed in lists for node in listed.iter("NameOfSubstance", "SupplMeshName"))
+    concepts = (Concept(ui, text_of(node)) for node in names if (ui := node.get("UI", "")).startswith("C"))
+    return tuple(concepts) if lists else None
 
 
 def _date(element: Element | None) -> date | None:
     if element is None:
         return None
     try:
-        return date(*(int(element.findtext(part, "")) for part in ("Year", "Month", "Day")))
-    except (ValueError, OverflowError):
+        return date(*(int(part.text or "") for part in element.iterchildren("Year", "Month", "Day")))
+    except (ValueError, OverflowError, TypeError):
         return None
 
 

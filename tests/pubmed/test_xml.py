@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medleaf.article import Article, Heading
+from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.errors import InputError, TooLargeError
 from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed import xml
@@ -45,6 +45,8 @@ def test_a_full_record_is_read_by_exact_paths():
     )
     expected = Article(
         id="41",
+        pmid="41",
+        date="Winter 1998-1999",
         title="Gout in sailors.",
         abstract="It hurt.",
         journal="Gout notes",
@@ -58,15 +60,65 @@ def test_a_heading_is_major_by_its_descriptor_or_a_qualifier_and_unknown_without
     headings = """<MeshHeadingList>
     <MeshHeading><DescriptorName UI="D1" MajorTopicYN="Y">A</DescriptorName></MeshHeading>
     <MeshHeading><DescriptorName UI="D2" MajorTopicYN="N">B</DescriptorName>
-      <QualifierName MajorTopicYN="N">x</QualifierName><QualifierName MajorTopicYN="Y">y</QualifierName></MeshHeading>
+      <QualifierName UI="Q1" MajorTopicYN="N">x</QualifierName>
+      <QualifierName UI="Q2" MajorTopicYN="Y">y</QualifierName></MeshHeading>
     <MeshHeading><DescriptorName UI="D3" MajorTopicYN="N">C</DescriptorName></MeshHeading>
     <MeshHeading><DescriptorName UI="D4">D</DescriptorName></MeshHeading></MeshHeadingList>"""
     assert article(after=headings).headings == (
         Heading("D1", "A", True),
-        Heading("D2", "B", True),
+        Heading("D2", "B", True, (Qualifier("Q1", "x", False), Qualifier("Q2", "y", True))),
         Heading("D3", "C", False),
         Heading("D4", "D", None),
     )
+
+
+def test_the_citation_is_read():
+    read = article(
+        """<Journal><ISSN>1234-5678</ISSN><JournalIssue><Volume>4</Volume><Issue>2</Issue></JournalIssue></Journal>
+        <Pagination><StartPage>11</StartPage><EndPage>19</EndPage></Pagination><Language>eng</Language><AuthorList>
+        <Author><LastName>Ames</LastName><ForeName>Beth C</ForeName><Initials>BC</Initials>
+        <AffiliationInfo><Affiliation>Leeds</Affiliation></AffiliationInfo></Author>
+        <Author ValidYN="N"><LastName>Amis</LastName></Author>
+        <Author><CollectiveName>Gout Group</CollectiveName></Author></AuthorList>""",
+        "<KeywordList><Keyword>toe</Keyword></KeywordList><KeywordList><Keyword>urate</Keyword></KeywordList>",
+    )
+    assert (read.authors, read.affiliations) == (("Ames, Beth C", "Gout Group"), ("Leeds",))
+    assert (read.volume, read.issue, read.pages, read.issn, read.language) == ("4", "2", "11-19", "1234-5678", "eng")
+    assert read.keywords == ("toe", "urate")
+
+
+def test_supplementary_concepts_are_the_c_records_of_both_lists_and_unknown_without_either():
+    lists = """<ChemicalList><Chemical><NameOfSubstance UI="D1">A</NameOfSubstance></Chemical>
+    <Chemical><RegistryNumber>0</RegistryNumber><NameOfSubstance UI="C1">b</NameOfSubstance></Chemical></ChemicalList>
+    <SupplMeshList><SupplMeshName Type="Disease" UI="C2">c</SupplMeshName></SupplMeshList>"""
+    assert article(after=lists).supplementary == (Concept("C1", "b"), Concept("C2", "c"))
+    assert article(after="<ChemicalList/>").supplementary == ()
+    assert article().supplementary is None
+
+
+@pytest.mark.parametrize("english", ["", "<ArticleTitle/>", "<ArticleTitle>[Not Available].</ArticleTitle>"])
+def test_the_original_title_stands_in_for_a_missing_one(english):
+    assert article(f"{english}<VernacularTitle>La goutte.</VernacularTitle>").title == "La goutte."
+
+
+def test_a_doi_is_found_in_elocationid_unless_it_is_marked_invalid():
+    wrong = '<ELocationID EIdType="doi" ValidYN="N">10.1/wrong</ELocationID>'
+    assert article(f'{wrong}<ELocationID EIdType="doi">10.1/right</ELocationID>').doi == "10.1/right"
+    listed = '<PubmedData><ArticleIdList><ArticleId IdType="doi">10.1/wrong</ArticleId></ArticleIdList></PubmedData>'
+    (citation,) = read_pubmed_xml(stream(record(wrong).replace("</PubmedArticle>", f"{listed}</PubmedArticle>")))
+    assert citation.article.doi == ""
+
+
+def test_a_whole_book_has_its_authors_editors_and_doi():
+    (citation,) = read_pubmed_xml(
+        stream("""<PubmedBookArticle><BookDocument><PMID>5</PMID>
+        <ArticleIdList><ArticleId IdType="doi">10.1/book</ArticleId></ArticleIdList><Book><BookTitle>Gout</BookTitle>
+        <AuthorList Type="authors"><Author><LastName>Ames</LastName></Author></AuthorList>
+        <AuthorList Type="editors"><Author><LastName>Diaz</LastName></Author></AuthorList>
+        </Book></BookDocument></PubmedBookArticle>""")
+    )
+    book = citation.article
+    assert (book.kind, book.authors, book.editors, book.doi) == ("BOOK", ("Ames",), ("Diaz",), "10.1/book")
 
 
 def test_sections_are_joined_with_their_labels():
@@ -106,7 +158,7 @@ def test_books_bad_records_and_deletions_come_in_file_order():
     <PubDate><Year>2010</Year></PubDate></Book></BookDocument></PubmedBookArticle>"""
     deletions = '<DeleteCitation><PMID Version="1">8</PMID><PMID Version="3">9</PMID></DeleteCitation>'
     assert list(read_pubmed_xml(stream(book, record(pmid="<PMID>x1</PMID>"), record(pmid=""), deletions))) == [
-        Citation(Article(id="5", title="On gout", journal="On gout", year=2010), 5),
+        Citation(Article(id="5", pmid="5", kind="BOOK", title="On gout", date="2010", year=2010), 5),
         BadRecord("x1", "its PMID or version is not a valid number"),
         BadRecord("line 2", "it has no PMID"),
         Deletion(8, 1),
