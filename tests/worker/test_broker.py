@@ -25,12 +25,12 @@ def test_a_worker_does_not_log_uploaded_text_when_its_tagger_crashes(tmp_path):
     program = """
 import pathlib, sys, types
 from medleaf.tagger.tags import TagOptions
-from medleaf.worker import celery_app, jobs
+from medleaf.worker import celery_app, job_files
 
 crashing = types.SimpleNamespace(tag=lambda articles, _: int(articles[0].abstract))
 celery_app.promoted_tagger = lambda _: lambda: crashing
 celery_app.app.log.setup(loglevel="INFO")
-jobs.create_job(celery_app._context().database, pathlib.Path(sys.argv[1]), "upload.txt", TagOptions())
+job_files.create_job(celery_app._context().database, pathlib.Path(sys.argv[1]), "upload.txt", TagOptions())
 celery_app.app.tasks["medleaf.tag"].apply()
 """
     (upload := tmp_path / "upload.txt").write_text("Unpublished findings.")

@@ -21,7 +21,7 @@ from medleaf.store.database import Database
 from medleaf.tagger.tags import TagOptions
 from medleaf.worker.broker import Broker, make_celery
 from medleaf.worker.context import Context, promoted_tagger
-from medleaf.worker.jobs import create_job, job_results
+from medleaf.worker.job_files import create_job, job_results
 from medleaf.worker.nightly import run_nightly
 from tests.support.corpus import make_articles, write_pubmed_xml
 from tests.support.nlm import ERROR_PAGE, Reply, citation, deletion, standing_in

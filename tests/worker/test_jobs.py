@@ -8,7 +8,8 @@ from sqlalchemy import func, select
 from medleaf.errors import InputError, TooLargeError
 from medleaf.store import jobs, schema
 from medleaf.tagger.tags import TagOptions
-from medleaf.worker.jobs import MAX_ATTEMPTS, create_job, job_results, tag_job_chunk
+from medleaf.worker.job_files import create_job, job_results
+from medleaf.worker.jobs import MAX_ATTEMPTS, tag_job_chunk
 from tests.support.corpus import make_articles, write_pubmed_xml
 
 ARTICLES = make_articles(10, 2)
@@ -107,7 +108,7 @@ def test_a_refused_file_leaves_no_job(context, submit, tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="cut short"):
         create_job(context.database, path, path.name, TagOptions())
-    monkeypatch.setattr("medleaf.worker.jobs.MAX_CITATIONS", 9)
+    monkeypatch.setattr("medleaf.worker.job_files.MAX_CITATIONS", 9)
     with pytest.raises(TooLargeError, match="over 9 citations"):
         submit()
     assert count(context, schema.jobs, schema.job_chunks) == 0

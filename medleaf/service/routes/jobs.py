@@ -19,7 +19,7 @@ from medleaf.service.backend import BackendDep
 from medleaf.service.routes.paging import Page, Paging
 from medleaf.store import jobs
 from medleaf.tagger.tags import TagOptions
-from medleaf.worker.jobs import MAX_CITATIONS, create_job, job_results
+from medleaf.worker.job_files import MAX_CITATIONS, create_job, job_results
 
 router = APIRouter(tags=["Jobs"])
 
