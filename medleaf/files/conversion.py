@@ -3,8 +3,8 @@
 import re
 
 from medleaf.files.columns import best_values, pmid_in_cell
-from medleaf.files.markup import plain_text
 from medleaf.files.records import Record, Value, grouped
+from medleaf.text.cleaning import plain_text
 
 _ROLE_TAGS = {
     "authors": "AU",

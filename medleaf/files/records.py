@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 from medleaf.article import Article
-from medleaf.files.markup import plain_text
 from medleaf.pubmed.xml import is_placeholder, year_in
+from medleaf.text.cleaning import plain_text
 
 Value: TypeAlias = str | int | float | bool
 Layout: TypeAlias = Literal["ris", "columns"]
