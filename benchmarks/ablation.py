@@ -24,8 +24,8 @@ VARIANTS = {
     "default": {},
     "no-mentions": {"mentions": False},
     "no-cues": {"cues_per_heading": 0},
-    "no-judge": {"network": {"judged": False}},
-    "no-panel": {"network": {"finalists": 1}},
+    "no-scorer": {"network": {"scored": False}},
+    "no-reranker": {"network": {"reranked": 1}},
     "no-convolution": {"network": {"convolutions": 0}},
     "no-muon": {"muon": False},
     "adamw-tables": {"adagrad": False},
@@ -42,9 +42,9 @@ def run(name: str, data: Data, work: Work) -> Result:
     valid = data.articles("valid")
     parts = {"seen": [one for one in valid if not on_topic(one)], "held_out": list(filter(on_topic, valid))}
     articles = indexed_articles(data.files("train"))
-    lessons = islice(articles if name == "with-topic" else filterfalse(on_topic, articles), ABSTRACTS)
+    training_articles = islice(articles if name == "with-topic" else filterfalse(on_topic, articles), ABSTRACTS)
     inputs = Inputs(
-        [write_pubmed_xml(work.folder / "train.xml", list(lessons))],
+        [write_pubmed_xml(work.folder / "train.xml", list(training_articles))],
         [write_pubmed_xml(work.folder / "valid.xml", parts["seen"])],
         data.mesh,
     )

@@ -15,10 +15,10 @@ from rich.progress import Progress
 
 from medleaf.article import Article
 from medleaf.checkpoints.checkpoint import Checkpoint
-from medleaf.device import prepare_device
 from medleaf.mesh.descriptors import edition_year, read_descriptors
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
+from medleaf.runtime.device import prepare_device
 from medleaf.settings import load_settings
 from medleaf.tagger.tagger import Tagger
 from medleaf.training.baselines.headings import true_uis

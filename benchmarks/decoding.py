@@ -8,10 +8,10 @@ from pathlib import Path
 import torch
 
 from medleaf.settings import load_settings
+from medleaf.tagger.nn.tree_decoder import Opened
 from medleaf.tagger.tagger import Tagger
-from medleaf.tagger.walk import Opened
 from medleaf.training.tagger.sources import indexed_articles, xml_files
-from tests.support.node_by_node import recursive_walk
+from tests.support.node_by_node import decode_recursively
 
 
 def main() -> None:
@@ -21,10 +21,10 @@ def main() -> None:
     args = parser.parse_args()
     articles = list(islice(indexed_articles(xml_files(args.articles)), args.limit))
     tagger = Tagger.load(settings=load_settings().model_copy(update={"threads": 1, "device": "cpu"}))
-    walk = tagger.model.network.walk
+    decoder = tagger.model.network.decoder
 
     def node_by_node(encoded, batch):
-        opened = recursive_walk(tagger.model, encoded, batch)
+        opened = decode_recursively(tagger.model, encoded, batch)
         nodes = torch.tensor(list(opened))
         return Opened(torch.zeros_like(nodes), nodes, torch.tensor(list(opened.values())))
 
@@ -39,14 +39,14 @@ def main() -> None:
             in_tree += time.perf_counter() - begun
             return opened
 
-        walk.forward = forward
+        decoder.forward = forward
         start = time.perf_counter()
         for batch in batches:
             tagger.tag(batch)
         return time.perf_counter() - start, in_tree
 
     tagger.tag(articles)
-    fast, slow = timed(walk.forward, [articles]), timed(node_by_node, [[article] for article in articles])
+    fast, slow = timed(decoder.forward, [articles]), timed(node_by_node, [[article] for article in articles])
     for part, batched, recursive in zip(("text in to tags out", "the tree alone"), fast, slow, strict=True):
         rates = f"{len(articles) / batched:.0f} against {len(articles) / recursive:.0f} abstracts a second"
         print(f"{part}: {rates}, {recursive / batched:.1f} times as fast")

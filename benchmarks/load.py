@@ -28,8 +28,8 @@ import medleaf
 from medleaf.article import Article
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
-from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed.xml import Citation, read_pubmed_xml
+from medleaf.runtime.gzipped import open_maybe_gzip
 from medleaf.settings import Settings, load_settings
 from tests.support.server import serving
 

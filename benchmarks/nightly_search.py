@@ -21,14 +21,14 @@ from pathlib import Path
 from sqlalchemy import BigInteger, Connection, func, insert, literal, select
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
-from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed.xml import Citation, read_pubmed_xml
+from medleaf.runtime.gzipped import open_maybe_gzip
 from medleaf.settings import Settings
 from medleaf.store import backlog
 from medleaf.store.database import Database
 from medleaf.store.schema import articles, sort_key, tags
 from medleaf.store.updates import apply_records
-from medleaf.tagger.tags import Step, Tag
+from medleaf.tagger.prediction import Step, Tag
 from tests.support.server import serving
 from tests.support.servers import running_postgres
 

@@ -25,8 +25,8 @@ from medleaf.errors import NotFoundError
 from medleaf.settings import load_settings
 from medleaf.training.baselines.headings import true_uis
 from medleaf.training.baselines.threshold import best_threshold
+from medleaf.training.run_directory import Workspace
 from medleaf.training.tagger.recipe import Recipe
-from medleaf.training.tagger.workspace import Workspace
 from tests.support.server import serving
 
 

@@ -27,8 +27,8 @@ from medleaf.captions.text import Sentence, split_sentences, tidy_label
 from medleaf.captions.writer import Writer
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
-from medleaf.device import prepare_device
 from medleaf.errors import InputError, TooLargeError
+from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings, load_settings
 
 

@@ -1,16 +1,16 @@
 """The versions under `MEDLEAF_HOME`, the starters that ship in the package, and which is current."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from uuid import uuid4
 
 from medleaf.checkpoints.checkpoint import FORMAT, KINDS, MANIFEST, Checkpoint, Kind, Manifest, file_hash
 from medleaf.errors import CheckpointError, NotFoundError
+from medleaf.runtime.atomic import atomic
 
 STARTERS = Path(__file__).parent.parent / "starters"
 STARTER = "starter"
@@ -54,10 +54,8 @@ class Registry:
         with checkpoint.loading(kind) as folder:
             # An upgrade may replace the starter, so it is never pinned by its own name.
             name = STARTER if folder.parent == STARTERS else folder.name
-        draft = self._draft_path()
-        draft.write_text(name + "\n", encoding="utf-8")
-        _flush(draft)
-        draft.replace(self._pointer(kind))
+        with atomic(self._pointer(kind)) as draft:
+            draft.write_text(name + "\n", encoding="utf-8")
 
     def publish(
         self,
@@ -70,9 +68,10 @@ class Registry:
         scores: dict[str, Any],
     ) -> Checkpoint:
         """Have `write` fill an empty folder, add the manifest, and rename the folder into place as a new version."""
-        draft = self._draft_path()
-        draft.mkdir()
-        try:
+        self.root.mkdir(parents=True, exist_ok=True)
+        # The version's name depends on its files, so they are written before `atomic` can be given it.
+        with TemporaryDirectory(prefix=".draft-", dir=self.root) as temporary:
+            (draft := Path(temporary) / kind).mkdir()
             write(draft)
             files = {path.name: file_hash(path) for path in sorted(draft.iterdir())}
             created = datetime.now(UTC).replace(microsecond=0)
@@ -93,22 +92,10 @@ class Registry:
             for path in draft.iterdir():
                 # safetensors writes owner-only files, which a service under another account could not read.
                 shutil.copymode(draft / MANIFEST, path)
-                _flush(path)
             if not (self.root / version).exists():
-                draft.rename(self.root / version)
+                with atomic(self.root / version) as target:
+                    draft.rename(target)
             return Checkpoint(self.root / version, manifest)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
     def _pointer(self, kind: Kind) -> Path:
         return self.root / f"current-{kind}"
-
-    def _draft_path(self) -> Path:
-        self.root.mkdir(parents=True, exist_ok=True)
-        return self.root / f".draft-{uuid4().hex}"
-
-
-def _flush(path: Path) -> None:
-    """Force a file to disk, so that a power cut after the rename cannot leave it empty."""
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())

@@ -9,7 +9,7 @@ import typer
 
 from medleaf.cli import captions, captions_training, download, models, nightly, serve, tag, tagger_training
 from medleaf.errors import MedleafError
-from medleaf.kernel_caches import limit_kernel_caches
+from medleaf.runtime.allocator import limit_kernel_caches
 
 EXTRA_OF_MODULE = {
     "gensim": "train",

@@ -29,7 +29,7 @@ def train(
 ) -> None:
     """Train a caption model and publish it as a new version. If it is stopped, the same command resumes it."""
     from medleaf.cli.published import announce
-    from medleaf.device import prepare_device
+    from medleaf.runtime.device import prepare_device
     from medleaf.settings import load_settings
     from medleaf.training.captions.config import PRESETS
     from medleaf.training.captions.corpus import read_corpus
@@ -59,7 +59,7 @@ def evaluate(
 
     from medleaf.captions.captioner import Captioner
     from medleaf.checkpoints.registry import Registry
-    from medleaf.device import prepare_device
+    from medleaf.runtime.device import prepare_device
     from medleaf.settings import load_settings
     from medleaf.training.captions import comparison, evaluation
     from medleaf.training.captions.config import Config

@@ -32,6 +32,6 @@ def tag_records(tagger: "Tagger", records: Iterable[Record], options: TagOptions
     """A result for every record, in order, whether or not it could be tagged."""
     rest = iter(records)
     while batch := list(islice(rest, _BATCH)):
-        tagged = iter(tagger.tag([record.article for record in batch if not record.problem], options))
+        tagged = iter(tagger.predict([record.article for record in batch if not record.problem], options))
         for record in batch:
-            yield Result(record, [] if record.problem else [tag.as_dict() for tag in next(tagged)], tagger.version)
+            yield Result(record, [] if record.problem else next(tagged).as_dict()["tags"], tagger.version)

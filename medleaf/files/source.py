@@ -9,7 +9,7 @@ from typing import BinaryIO, TextIO
 
 from medleaf.errors import TooLargeError
 from medleaf.files.limits import MAX_RECORD_CHARS, MAX_SHEET_ROWS, check_record, check_unpacked
-from medleaf.gzipped import open_maybe_gzip
+from medleaf.runtime.gzipped import open_maybe_gzip
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from lxml import etree
 
 from medleaf.errors import InputError
-from medleaf.gzipped import open_maybe_gzip
+from medleaf.runtime.gzipped import open_maybe_gzip
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import json
 import lzma
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,10 @@ class Thesaurus:
         if index is None:
             raise NotFoundError(f"MeSH {self.year} has no heading {text[:100]!r}")
         return self.descriptors[index]
+
+    def named(self, names: Container[str]) -> dict[str, int]:
+        """The index of each descriptor that has one of these exact names."""
+        return {one.name: index for index, one in enumerate(self.descriptors) if one.name in names}
 
     def search(self, query: str, limit: int = 20) -> list[Descriptor]:
         """Descriptors with a name or entry term in which each word of the query begins a word; closest first."""

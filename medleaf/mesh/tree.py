@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from medleaf.arrays import Array, expand_ranges
 from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.runtime.arrays import Array, expand_ranges
 
 ROOT = 0
 TREELESS = "~"
@@ -56,7 +56,7 @@ class Tree:
 
         self.numbers = [""]
         parents, depths = [ROOT], [0]
-        for node, number in enumerate(self.numbers):  # The list grows as it is read: a breadth-first walk.
+        for node, number in enumerate(self.numbers):  # The list grows as it is read: breadth first.
             children = below.get(number, [])
             self.numbers += children
             parents += [node] * len(children)
@@ -84,6 +84,15 @@ class Tree:
         """Every node from below the root down to each of these, and beside each the number of the one it leads to."""
         cells, source = expand_ranges(nodes * self._paths.shape[1], self.depth[nodes])
         return self._paths.ravel()[cells], source
+
+    def subtrees(self, nodes: list[int]) -> Array:
+        """[node]: whether it is one of these, or below one."""
+        return np.asarray(np.isin(self._paths, nodes).any(axis=1))
+
+    @cached_property
+    def nodes(self) -> dict[str, int]:
+        """By tree number."""
+        return {number: node for node, number in enumerate(self.numbers)}
 
     def path(self, node: int) -> list[int]:
         """The nodes from a category down to this one."""

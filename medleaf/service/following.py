@@ -10,11 +10,11 @@ from typing import Any
 
 from medleaf.captions.captioner import Captioner
 from medleaf.checkpoints.checkpoint import Kind
-from medleaf.checkpoints.follower import Follower, Model
 from medleaf.checkpoints.registry import Registry
-from medleaf.device import prepare_device
+from medleaf.checkpoints.reloader import Model, ModelReloader
 from medleaf.errors import CheckpointError, UnavailableError
-from medleaf.service.memory import long_lived, return_free_memory
+from medleaf.runtime.allocator import long_lived, return_free_memory
+from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings
 from medleaf.tagger.tagger import Tagger
 
@@ -30,9 +30,9 @@ class Models:
     def __init__(self, settings: Settings) -> None:
         device = prepare_device(settings)
         self.registry = Registry(settings.home)
-        self.tagger = Follower(self.registry, "tagger", long_lived()(lambda c: Tagger(c, device)))
-        self.captioner = Follower(self.registry, "captions", long_lived()(lambda c: Captioner(c, device)))
-        self.followers: tuple[Follower[Any], ...] = (self.tagger, self.captioner)
+        self.tagger = ModelReloader(self.registry, "tagger", long_lived()(lambda c: Tagger(c, device)))
+        self.captioner = ModelReloader(self.registry, "captions", long_lived()(lambda c: Captioner(c, device)))
+        self.followers: tuple[ModelReloader[Any], ...] = (self.tagger, self.captioner)
         self._last_try: dict[Kind, tuple[str, float]] = {}
 
     @contextmanager
@@ -64,7 +64,7 @@ class Models:
             except Exception:
                 log.exception("the current %s model could not be loaded", follower.kind)
 
-    def _refresh(self, follower: Follower[Any]) -> None:
+    def _refresh(self, follower: ModelReloader[Any]) -> None:
         name = self.registry.current(follower.kind)
         tried, when = self._last_try.get(follower.kind, (None, 0.0))
         if name == tried and time.monotonic() < when + RETRY_SECONDS:
@@ -76,8 +76,8 @@ class Models:
                 log.info("serving %s", model.version)
 
 
-def in_use(follower: Follower[Model]) -> Model:
-    """The loaded model. Unlike `Follower.get`, this never loads one, so it is safe on the event loop."""
+def in_use(follower: ModelReloader[Model]) -> Model:
+    """The loaded model. Unlike `ModelReloader.get`, this never loads one, so it is safe on the event loop."""
     if follower.model is None:
         raise UnavailableError(f"no {follower.kind} model is loaded: {follower.refusal or 'the log says why'}")
     return follower.model

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from medleaf.article import Article
 from medleaf.captions.captioner import Captioner
-from medleaf.checkpoints.follower import Follower
+from medleaf.checkpoints.reloader import ModelReloader
 from medleaf.errors import UnavailableError
 from medleaf.service.following import in_use
+from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tagger import Tagger
-from medleaf.tagger.tags import Tag, TagOptions
+from medleaf.tagger.tags import TagOptions
 
 Result = TypeVar("Result")
 
@@ -51,10 +52,10 @@ class WorkQueue:
 
 @dataclass(frozen=True, slots=True)
 class Tagged:
-    """Each article's tags, and the tagger that gave them all."""
+    """Each article's prediction, and the tagger that gave them all."""
 
     tagger: Tagger
-    tags: list[list[Tag]]
+    predictions: list[Prediction]
 
 
 @dataclass(slots=True)
@@ -68,7 +69,7 @@ class _Request:
 class TaggingQueue(WorkQueue):
     """Requests that arrive while the tagger is busy share its next batch. A lone request starts at once."""
 
-    def __init__(self, follower: Follower[Tagger], capacity: int) -> None:
+    def __init__(self, follower: ModelReloader[Tagger], capacity: int) -> None:
         super().__init__("tagging", capacity)
         self._follower = follower
         self._waiting: deque[_Request] = deque()
@@ -100,7 +101,7 @@ class TaggingQueue(WorkQueue):
         try:
             tagger = in_use(self._follower)
             articles = [article for request in batch for article in request.articles]
-            tags = tagger.tag(articles, [request.options for request in batch for _ in request.articles])
+            predictions = tagger.predict(articles, [request.options for request in batch for _ in request.articles])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].answer.set_exception(error)
@@ -108,8 +109,8 @@ class TaggingQueue(WorkQueue):
         else:
             for request in batch:
                 count = len(request.articles)
-                request.answer.set_result(Tagged(tagger, tags[:count]))
-                del tags[:count]
+                request.answer.set_result(Tagged(tagger, predictions[:count]))
+                del predictions[:count]
             return
         # Outside the handler, so that the failed batch's tensors are freed. Alone, only the culprit fails.
         for request in batch:
@@ -117,7 +118,7 @@ class TaggingQueue(WorkQueue):
 
 
 class CaptionsQueue(WorkQueue):
-    def __init__(self, follower: Follower[Captioner]) -> None:
+    def __init__(self, follower: ModelReloader[Captioner]) -> None:
         super().__init__("captions")
         self._follower = follower
 

@@ -10,8 +10,8 @@ from ipaddress import ip_address
 import uvicorn
 
 from medleaf.errors import InputError
+from medleaf.runtime.allocator import keep_working_memory, share_one_heap
 from medleaf.service.logs import configure_logging
-from medleaf.service.memory import keep_working_memory, share_one_heap
 from medleaf.settings import Settings
 
 log = logging.getLogger(__name__)

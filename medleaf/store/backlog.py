@@ -8,7 +8,7 @@ from sqlalchemy import ARRAY, BigInteger, Connection, delete, insert, literal, s
 from medleaf.article import Article
 from medleaf.store.counters import increase_counter
 from medleaf.store.schema import CITATION_FIELDS, articles, backlog, tags
-from medleaf.tagger.tags import Tag
+from medleaf.tagger.prediction import Tag
 
 
 def add_chunk(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from medleaf.article import Article
-from medleaf.mesh.tokens import TITLE, token_spans, tokenize
+from medleaf.tagger.prediction import Evidence
 from medleaf.tagger.scoring import Scored
-from medleaf.tagger.tags import Evidence
+from medleaf.text.tokens import TITLE, token_spans, tokenize
 
 _MOST_SPANS = 8
 _MENTIONS_SHARE = 0.7

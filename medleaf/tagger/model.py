@@ -11,16 +11,16 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from medleaf.mesh.mentions import TermIndex
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
-from medleaf.tagger.config import NetworkConfig
-from medleaf.tagger.lexicon import Lexicon
-from medleaf.tagger.network import Network
-from medleaf.tagger.statistics import Statistics
-from medleaf.tagger.table import Table
+from medleaf.tagger.features.featuriser import Featuriser
+from medleaf.tagger.features.mentions import TermIndex
+from medleaf.tagger.features.statistics import Statistics
+from medleaf.tagger.features.vocabulary import Vocabulary
+from medleaf.tagger.nn.config import NetworkConfig
+from medleaf.tagger.nn.embedding import Embedding
+from medleaf.tagger.nn.network import Network
 from medleaf.tagger.upgrades import upgrade_description, upgrade_weights
-from medleaf.tagger.vocabulary import Vocabulary
 
 
 class Calibration(BaseModel, frozen=True):
@@ -39,20 +39,20 @@ class _Description(BaseModel):
 
 @dataclass(frozen=True)
 class Model:
-    lexicon: Lexicon
+    featuriser: Featuriser
     network: Network
     calibration: Calibration
 
     def save(self, folder: Path) -> None:
         description = _Description(network=self.network.config, calibration=self.calibration)
         (folder / "tagger.json").write_text(description.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        (folder / "words.txt").write_text("\n".join(self.lexicon.vocabulary.words), encoding="utf-8", newline="\n")
-        self.lexicon.mesh.save(folder / "mesh.jsonl.xz")
-        terms = self.lexicon.terms
+        (folder / "words.txt").write_text("\n".join(self.featuriser.vocabulary.words), encoding="utf-8", newline="\n")
+        self.featuriser.mesh.save(folder / "mesh.jsonl.xz")
+        terms = self.featuriser.terms
         safetensors.numpy.save_file(
             {"stems": terms.stems, "forms": terms.forms, "descriptors": terms.descriptors}, folder / "terms.safetensors"
         )
-        save_statistics(self.lexicon.statistics, folder / "statistics.safetensors")
+        save_statistics(self.featuriser.statistics, folder / "statistics.safetensors")
         safetensors.torch.save_file(pack_weights(self.network), folder / "weights.safetensors")
 
     @classmethod
@@ -61,17 +61,17 @@ class Model:
             upgrade_description(json.loads((folder / "tagger.json").read_bytes()))
         )
         mesh = Thesaurus.load(folder / "mesh.jsonl.xz")
-        lexicon = Lexicon(
+        featuriser = Featuriser(
             mesh,
             Tree(mesh),
             Vocabulary((folder / "words.txt").read_text(encoding="utf-8").split("\n")),
             TermIndex(**safetensors.numpy.load_file(folder / "terms.safetensors")),
             load_statistics(folder / "statistics.safetensors"),
         )
-        network = Network(description.network, lexicon.tree, len(lexicon.vocabulary))
+        network = Network(description.network, featuriser.tree, len(featuriser.vocabulary))
         weights = unpack_weights(safetensors.torch.load_file(folder / "weights.safetensors"))
         network.load_state_dict(upgrade_weights(weights))
-        return cls(lexicon, network.eval(), description.calibration)
+        return cls(featuriser, network.eval(), description.calibration)
 
 
 def save_statistics(statistics: Statistics, path: Path) -> None:
@@ -87,7 +87,7 @@ def pack_weights(network: Network) -> dict[str, Tensor]:
     """The weights as they are stored: the big tables as bytes with a scale for each row, the layers as float16."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     for name, module in network.named_modules():
-        if isinstance(module, Table):
+        if isinstance(module, Embedding):
             table = weights.pop(f"{name}.weight")
             scale = (table.abs().amax(dim=1, keepdim=True) / 127).clamp(min=1e-12)
             weights[f"{name}.steps"], weights[f"{name}.scale"] = (table / scale).round().to(torch.int8), scale

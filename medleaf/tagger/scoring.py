@@ -8,15 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from medleaf.arrays import Array
 from medleaf.article import Article
-from medleaf.mesh.mentions import Mentions
-from medleaf.mesh.tokens import Texts, tokenize_all
+from medleaf.runtime.arrays import Array, expand_ranges
+from medleaf.runtime.threads import map_batches, parallel_batches
 from medleaf.tagger.batching import MOST_COST, even_batches
-from medleaf.tagger.lexicon import Batch
+from medleaf.tagger.features.featuriser import Batch
+from medleaf.tagger.features.mentions import Mentions
+from medleaf.tagger.features.vocabulary import UNKNOWN
 from medleaf.tagger.model import Model
-from medleaf.tagger.readable import readable
-from medleaf.threads import lanes, side_by_side
+from medleaf.text.language import is_english
+from medleaf.text.tokens import Texts, tokenize_all
 
 # Unless some heading that the words themselves suggest is this likely, the rest are guesses from base rates.
 # A model that was trained without mentions is not held to this.
@@ -41,7 +42,7 @@ class Scored:
 
 def score_articles(model: Model, articles: Sequence[Article], explain: Sequence[bool]) -> Iterator[tuple[int, Scored]]:
     """Each article's number and its scores, longest first. One that holds nothing to index is left out."""
-    device = model.network.walk.symbol.device
+    device = model.network.decoder.symbol.device
 
     # Not recursive: a closure that calls itself is a cycle, which would keep a replaced model alive.
     def score(batch: list[int]) -> list[tuple[int, Scored]]:
@@ -62,14 +63,17 @@ def score_articles(model: Model, articles: Sequence[Article], explain: Sequence[
         return done
 
     lengths = [len(article.title) + len(article.abstract) for article in articles]
-    for scored in side_by_side(score, even_batches(lengths, MOST_COST[device.type], lanes())):
+    for scored in map_batches(score, even_batches(lengths, MOST_COST[device.type], parallel_batches())):
         yield from scored
 
 
 @torch.inference_mode()
 def _score_batch(model: Model, texts: Texts, explain: list[bool], device: torch.device) -> dict[int, Scored]:
-    batch, mentions = model.lexicon.read(texts)
-    english = readable(texts, batch.words.numpy()[texts.owner, texts.place], mentions)
+    batch, mentions = model.featuriser.read(texts)
+    literal = mentions.exact & ~mentions.gapped
+    known = batch.words.numpy()[texts.owner, texts.place] != UNKNOWN
+    known[expand_ranges(mentions.start[literal], (mentions.stop - mentions.start)[literal])[0]] = True
+    english = is_english(texts, known, mentions.start[literal])
     with _GPU if device.type == "cuda" else nullcontext():
         scored = _decode(model, batch.to(device), texts, mentions, explain)
     return {text: one for text, one in scored.items() if english[text]}
@@ -79,7 +83,7 @@ def _decode(model: Model, batch: Batch, texts: Texts, mentions: Mentions, explai
     decoded = model.network(batch)
     candidates = decoded.candidates
     scores = (decoded.logit * model.calibration.scale + model.calibration.shift).sigmoid() * candidates.real
-    suggested = (batch.clue_rows.gather(1, candidates.descriptor) > 0) | (len(model.lexicon.terms) == 0)
+    suggested = (batch.lexical_rows.gather(1, candidates.descriptor) > 0) | (len(model.featuriser.terms) == 0)
     grounded = (scores * suggested).amax(dim=1) >= _LEAST_GROUNDED_SCORE
 
     counts = candidates.real.sum(dim=1).tolist()

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from medleaf.errors import MedleafError, without_message
-from medleaf.kernel_caches import limit_kernel_caches
+from medleaf.runtime.allocator import limit_kernel_caches
 from medleaf.settings import load_settings
 from medleaf.store import backlog, jobs, runs
 from medleaf.store.database import Database

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from medleaf.checkpoints.follower import Follower
 from medleaf.checkpoints.registry import Registry
+from medleaf.checkpoints.reloader import ModelReloader
 from medleaf.settings import Settings
 from medleaf.store.database import Database
 
@@ -31,11 +31,11 @@ def promoted_tagger(settings: Settings) -> Callable[[], "Tagger"]:
     """Follow promotions. torch waits for the first call, as CUDA cannot cross a fork and an idle night needs none."""
 
     @cache
-    def follower() -> Follower["Tagger"]:
-        from medleaf.device import prepare_device
+    def follower() -> ModelReloader["Tagger"]:
+        from medleaf.runtime.device import prepare_device
         from medleaf.tagger.tagger import Tagger
 
         device = prepare_device(settings)
-        return Follower(Registry(settings.home), "tagger", lambda checkpoint: Tagger(checkpoint, device))
+        return ModelReloader(Registry(settings.home), "tagger", lambda checkpoint: Tagger(checkpoint, device))
 
     return lambda: follower().refresh()

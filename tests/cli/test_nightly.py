@@ -3,8 +3,8 @@
 import subprocess
 
 from medleaf.article import Article
-from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed.xml import read_pubmed_xml
+from medleaf.runtime.gzipped import open_maybe_gzip
 from tests.support.corpus import make_articles
 from tests.support.nlm import article_set, citation, write_update_file
 from tests.support.server import MEDLEAF, environment

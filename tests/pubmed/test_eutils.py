@@ -7,11 +7,11 @@ import pytest
 
 from medleaf.article import Article
 from medleaf.errors import InputError, NotFoundError, UnavailableError, UpstreamError
-from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed import eutils
 from medleaf.pubmed.eutils import EUtilities, fetch_article
 from medleaf.pubmed.transfer import open_client
 from medleaf.pubmed.xml import read_pubmed_xml
+from medleaf.runtime.gzipped import open_maybe_gzip
 from medleaf.settings import Settings
 from tests.support.nlm import ERROR_PAGE, Reply, article_set, citation
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.errors import InputError, TooLargeError
-from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed import xml
 from medleaf.pubmed.xml import BadRecord, Citation, Deletion, read_pubmed_xml, record_elements
+from medleaf.runtime.gzipped import open_maybe_gzip
 
 
 def record(article="", after="", pmid="<PMID>7</PMID>"):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from medleaf.article import MAX_TEXT_CHARS, Article
-from medleaf.checkpoints.follower import Follower
 from medleaf.checkpoints.registry import Registry
+from medleaf.checkpoints.reloader import ModelReloader
 from medleaf.errors import TooLargeError, UnavailableError
 from medleaf.service.queues import BATCH_SIZE, CHARS_PER_ARTICLE, TaggingQueue
 from medleaf.tagger.tags import TagOptions
@@ -23,18 +23,18 @@ class GatedTagger:
     def __getattr__(self, name):
         return getattr(self.tagger, name)
 
-    def tag(self, articles, options):
+    def predict(self, articles, options):
         self.batches.append(len(articles))
         self.entered.set()
         assert self.gate.wait(60)
-        return self.tagger.tag(articles, options)
+        return self.tagger.predict(articles, options)
 
 
 @pytest.fixture
 def behind_a_busy_tagger(home, tiny_tagger, articles):
     """Send requests while the tagger works on a first one. Gives their outcomes and the batches' sizes."""
     gated = GatedTagger(tiny_tagger)
-    follower = Follower(Registry(home), "tagger", lambda _: gated)
+    follower = ModelReloader(Registry(home), "tagger", lambda _: gated)
     follower.refresh()
 
     async def run(requests, capacity, cancel):
@@ -55,6 +55,10 @@ def behind_a_busy_tagger(home, tiny_tagger, articles):
     return lambda requests, capacity=1000, cancel=None: asyncio.run(run(requests, capacity, cancel))
 
 
+def tags_of(tagged):
+    return [prediction.tags for prediction in tagged.predictions]
+
+
 def uis(tag_lists):
     return [[tag.ui for tag in tags] for tags in tag_lists]
 
@@ -68,7 +72,7 @@ def test_waiting_requests_share_one_batch_and_keep_their_own_options(behind_a_bu
     ]
     outcomes, batches = behind_a_busy_tagger(requests)
     assert batches == [1, 8]
-    assert [uis(outcome.tags) for outcome in outcomes] == [uis(tiny_tagger.tag(*request)) for request in requests]
+    assert [uis(tags_of(outcome)) for outcome in outcomes] == [uis(tiny_tagger.tag(*request)) for request in requests]
 
 
 def test_a_batch_stops_growing_and_no_request_is_split(behind_a_busy_tagger, articles):
@@ -83,7 +87,7 @@ def test_one_requests_failure_fails_no_other(behind_a_busy_tagger, tiny_tagger, 
         [([a], TagOptions()) for a in (articles[1], culprit, articles[2])]
     )
     assert isinstance(failed, TooLargeError)
-    assert uis(before.tags + after.tags) == uis(tiny_tagger.tag(articles[1:3]))
+    assert uis(tags_of(before) + tags_of(after)) == uis(tiny_tagger.tag(articles[1:3]))
 
 
 def test_a_full_queue_refuses_what_does_not_fit_and_counts_long_texts_as_several(behind_a_busy_tagger, articles):
@@ -95,7 +99,7 @@ def test_a_full_queue_refuses_what_does_not_fit_and_counts_long_texts_as_several
 
 def test_a_cancelled_request_is_not_tagged(behind_a_busy_tagger, articles):
     (_, kept), batches = behind_a_busy_tagger([(articles[:5], TagOptions()), (articles[:2], TagOptions())], cancel=0)
-    assert (batches, len(kept.tags)) == ([1, 2], 2)
+    assert (batches, len(kept.predictions)) == ([1, 2], 2)
 
 
 def test_a_full_queue_answers_503_while_health_answers_200(start, text):

@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
-from medleaf.article import MAX_TEXT_CHARS
+from medleaf.article import MAX_TEXT_CHARS, Article
 from medleaf.service.routes.tagging_schemas import MAX_DOCUMENTS, BatchAnswer, TagAnswer
+from medleaf.tagger.tags import TagOptions
 from tests.support.nlm import ERROR_PAGE, article_set, citation
 
 EFETCH = "/eutils/efetch.fcgi"
@@ -13,20 +15,21 @@ def scores(tags):
     return {tag["ui"]: tag["score"] for tag in tags}
 
 
-@pytest.mark.parametrize("options", [{}, {"limit": 1}, {"threshold": 0.05}, {"branches": ["c"]}, {"explain": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"limit": 1}, {"threshold": 0.05}, {"branches": ["c"]}, {"exclude": ["Humans"]}, {"explain": True}]
+)
 def test_the_answer_is_the_librarys_and_fits_the_schema(client, tiny_tagger, text, options):
     answer = client.post("/mesh/tag", json=text | options)
-    expected = [tag.as_dict() for tag in tiny_tagger.tag_text(**text, **options)]
-    assert expected
+    expected = tiny_tagger.predict([Article(**text)], TagOptions(**options))[0].as_dict()
+    assert expected["tags"]
     assert answer.json() == {
-        "model": tiny_tagger.version,
         "mesh_year": tiny_tagger.mesh.year,
         "threshold": options.get("threshold", tiny_tagger.threshold),
-        "tags": expected,
+        **expected,
     }
-    TagAnswer.model_validate_json(answer.content, strict=True)
+    TypeAdapter(TagAnswer).validate_json(answer.content, strict=True)
     in_batch = client.post("/mesh/tag/batch", json={"documents": [text | {"id": 1}], **options})
-    assert in_batch.json()["results"] == [{"id": 1, "tags": expected}]
+    assert in_batch.json()["results"] == [{"id": 1, **expected}]
 
 
 def test_evidence_counts_characters_of_the_text_as_sent(client, text):
@@ -49,7 +52,7 @@ def test_a_batch_keeps_order_and_ids_and_gives_each_document_its_own_tags(client
     answer = client.post("/mesh/tag/batch", json={"documents": [*documents, {"id": "blank"}]})
     *results, blank = answer.json()["results"]
     assert [result["id"] for result in results] == ids
-    assert blank == {"id": "blank", "tags": []}
+    assert (blank["id"], blank["tags"], "problem" in blank, "problem" in results[0]) == ("blank", [], True, False)
     for result, article in zip(results, articles, strict=False):
         alone = tiny_tagger.tag_text(article.title, article.abstract)
         assert scores(result["tags"]) == pytest.approx({tag.ui: tag.score for tag in alone}, abs=1e-3)

@@ -1,7 +1,7 @@
 import pytest
 
 from medleaf.store import backlog
-from medleaf.tagger.tags import Step, Tag
+from medleaf.tagger.prediction import Step, Tag
 
 
 @pytest.fixture(scope="session")

@@ -10,14 +10,14 @@ from rich.progress import Progress
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
 from medleaf.settings import Settings
-from medleaf.tagger.config import NetworkConfig
+from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.tagger import Tagger
 from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.train import Inputs, train_tagger
 from tests.support.corpus import make_articles, make_mesh, write_pubmed_xml
 
 TINY = {
-    "network": NetworkConfig(width=32, convolutions=1, walk_width=16, judge_width=16),
+    "network": NetworkConfig(width=32, convolutions=1, decoder_width=16, scorer_width=16),
     "epochs": 4,
     "batch_size": 16,
     "learning_rate": 6e-3,

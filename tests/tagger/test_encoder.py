@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medleaf.article import MAX_TEXT_CHARS
-from medleaf.mesh.tokens import FLAG_COMBINATIONS, Texts, tokenize
-from medleaf.tagger.config import NetworkConfig
-from medleaf.tagger.encoder import Encoder
+from medleaf.tagger.nn.config import NetworkConfig
+from medleaf.tagger.nn.encoder import Encoder
 from medleaf.tagger.tagger import Tagger
+from medleaf.text.tokens import FLAG_COMBINATIONS, Texts, tokenize
 from tests.support.corpus import make_articles
 
 
@@ -30,8 +30,8 @@ def test_the_precomputed_encoder_gives_the_same_states(lengths, convolutions):
 def test_the_float16_of_a_gpu_barely_moves_the_states():
     model = Tagger.load("starter").model
     texts = [tokenize(one.title, one.abstract) for one in make_articles(2)]
-    batch, _ = model.lexicon.read(Texts.join([*texts, tokenize("", "tumor " * (MAX_TEXT_CHARS // 6))]))
+    batch, _ = model.featuriser.read(Texts.join([*texts, tokenize("", "tumor " * (MAX_TEXT_CHARS // 6))]))
     full, mixed = model.network.encode(batch), model.network.encode(batch, torch.float16)
-    assert not torch.equal(mixed.summary, full.summary)
+    assert not torch.equal(mixed.pooled, full.pooled)
     torch.testing.assert_close(mixed.states, full.states, atol=0.03, rtol=0.01)
-    torch.testing.assert_close(mixed.summary, full.summary, atol=0.03, rtol=0.01)
+    torch.testing.assert_close(mixed.pooled, full.pooled, atol=0.03, rtol=0.01)

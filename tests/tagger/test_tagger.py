@@ -71,12 +71,37 @@ def test_limit_and_threshold_cut_the_same_ranking(tiny_tagger):
     assert tiny_tagger.tag_text(TITLE) == [tag for tag in ranking if tag.score >= tiny_tagger.threshold] != ranking
 
 
+def test_a_branch_is_matched_by_whole_segments(tiny_tagger):
+    def found(branch):
+        return names(tiny_tagger.tag_text("Aspirin for pneumonia and hypertension", branches=branch, threshold=0))
+
+    assert "Pneumonia" in found("C1") == found("c01.")
+    assert "Hypertension" in found("C14") - found("C1")
+
+
 @pytest.mark.parametrize(
-    "options", [{"limit": 0}, {"threshold": 1.5}, {"threshold": float("nan")}, {"branches": ["lung"]}]
+    ("options", "gone"),
+    [
+        ({"exclude": ["d001241", "lung cancer"]}, {"Aspirin", "Lung Neoplasms"}),
+        ({"exclude": ["C8"]}, {"Lung Neoplasms"}),
+        ({"check_tags": False}, {"Humans", "Female", "Adult"}),
+    ],
 )
-def test_a_bad_option_is_named(options):
+def test_excluded_headings_go_and_the_others_stay(tiny_tagger, options, gone):
+    expected = {"Aspirin", "Lung Neoplasms", "Humans", "Female", "Adult"}
+    assert names(tiny_tagger.tag_text(TITLE, threshold=0, **options)) & expected == expected - gone
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"limit": 0}, {"threshold": 1.5}, {"threshold": float("nan")}),
+        *({"branches": ["lung"]}, {"branches": ["C99"]}, {"branches": ["C04.58"]}, {"exclude": ["Unicorns"]}),
+    ],
+)
+def test_a_bad_option_is_named(tiny_tagger, options):
     with pytest.raises(InputError, match=next(iter(options))):
-        TagOptions(**options)
+        tiny_tagger.tag_text(TITLE, **options)
 
 
 def test_evidence_counts_characters_of_the_text_as_given(tiny_tagger):

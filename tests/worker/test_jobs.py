@@ -46,9 +46,9 @@ def meanwhile(context, action):
 
     def tag(*arguments):
         action()
-        return tagger.tag(*arguments)
+        return tagger.predict(*arguments)
 
-    return replace(context, tagger=lambda: SimpleNamespace(tag=tag, version=tagger.version))
+    return replace(context, tagger=lambda: SimpleNamespace(predict=tag, version=tagger.version))
 
 
 def test_chunks_that_finish_out_of_order_give_results_in_order(context, submit, tiny_tagger):

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from medleaf.pubmed.eutils import fetch_article
@@ -18,10 +17,8 @@ from medleaf.service.routes.tagging_schemas import (
     TagAnswer,
     TagRequest,
 )
-from medleaf.tagger.tags import Tag
 
 router = APIRouter(tags=["MeSH"])
-_TAGS = TypeAdapter(list[Tag])
 
 
 @router.post("/mesh/tag", response_model=TagAnswer, responses={502: {"description": "PubMed did not answer."}})
@@ -41,7 +38,7 @@ async def tag(
         article, record = body.article(), {}
     tagged = await queue.tag([article], options)
     metrics.articles_tagged.inc()
-    answer = _head(tagged, body.threshold) | record | {"tags": [tag.as_dict() for tag in tagged.tags[0]]}
+    answer = _head(tagged, body.threshold) | record | tagged.predictions[0].as_dict()
     return Response(to_json(answer), media_type="application/json")
 
 
@@ -67,7 +64,7 @@ def _head(tagged: Tagged, threshold: float | None) -> dict[str, Any]:
 def _batch_json(body: BatchRequest, tagged: Tagged) -> bytes:
     """Written a document at a time: one call for them all would hold the GIL, and so stall the event loop."""
     results = b",".join(
-        b'{"id":%b,"tags":%b}' % (to_json(document.id), _TAGS.dump_json(tags, exclude_defaults=True))
-        for document, tags in zip(body.documents, tagged.tags, strict=True)
+        b'{"id":%b,%b' % (to_json(document.id), prediction.as_json().removeprefix(b"{"))
+        for document, prediction in zip(body.documents, tagged.predictions, strict=True)
     )
     return b'%b,"results":[%b]}' % (to_json(_head(tagged, body.threshold)).removesuffix(b"}"), results)

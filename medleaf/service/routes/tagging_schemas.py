@@ -1,6 +1,7 @@
 """The requests and answers of /mesh/tag. The answers' classes only describe: the routes write the JSON directly."""
 
-from typing import Annotated, Any, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -15,6 +16,7 @@ from pydantic import (
 from medleaf.article import MAX_TEXT_CHARS, Article
 from medleaf.errors import TooLargeError
 from medleaf.pubmed.eutils import MAX_PMID
+from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tags import TagOptions
 
 MAX_DOCUMENTS = 256
@@ -64,9 +66,18 @@ CallersId = Annotated[
 class _Text(BaseModel, extra="forbid"):
     title: str | None = None
     abstract: str | None = Field(None, description=f"With the title, at most {MAX_TEXT_CHARS:,} characters.")
+    journal: str | None = Field(None, max_length=1000, description="Its title in full.")
+    year: int | None = Field(None, ge=1000, le=9999, description="Of publication.")
+    keywords: list[Annotated[str, Field(max_length=1000)]] | None = Field(None, max_length=1000)
 
     def article(self, place: str = "") -> Article:
-        article = Article(title=self.title or "", abstract=self.abstract or "")
+        article = Article(
+            title=self.title or "",
+            abstract=self.abstract or "",
+            journal=self.journal or "",
+            year=self.year,
+            keywords=tuple(self.keywords or ()),
+        )
         if (chars := len(article.title) + len(article.abstract)) > MAX_TEXT_CHARS:
             raise TooLargeError(f"{place}title and abstract hold {chars:,} characters; the limit is {MAX_TEXT_CHARS:,}")
         return article
@@ -76,8 +87,12 @@ class _Options(BaseModel, extra="forbid"):
     limit: int | None = Field(None, ge=1, le=100_000, description="At most this many tags for each article.")
     threshold: float | None = Field(None, ge=0, le=1, description="The lowest score given. Default: the model's own.")
     branches: list[str] | None = Field(
-        None, max_length=200, description="Only headings under these tree-number prefixes.", examples=[["C04", "D"]]
+        None, max_length=200, description="Only headings at or below these tree numbers.", examples=[["C04", "D"]]
     )
+    exclude: list[str] | None = Field(
+        None, max_length=1000, description="Headings to leave out: UIs, names or branches.", examples=[["Humans", "Z"]]
+    )
+    check_tags: bool = Field(True, description="False leaves out Humans, Female, Adult and the other check tags.")
     explain: bool = Field(False, description="Add the words behind each tag.")
 
     @field_validator("limit", "threshold", "pmid", mode="before", check_fields=False)
@@ -89,8 +104,7 @@ class _Options(BaseModel, extra="forbid"):
         return value
 
     def options(self) -> TagOptions:
-        branches = tuple(self.branches or ())
-        return TagOptions(limit=self.limit, threshold=self.threshold, branches=branches, explain=self.explain)
+        return TagOptions(**self.model_dump(include=set(_Options.model_fields), exclude_none=True))
 
 
 class TagRequest(_Options, _Text):
@@ -114,47 +128,24 @@ class BatchRequest(_Options):
     documents: list[Document] = Field(max_length=MAX_DOCUMENTS)
 
 
-class PathStep(BaseModel, extra="forbid"):
-    ui: str | None = Field(description="Null for a category.", examples=["D012140"])
-    name: str = Field(examples=["Respiratory Tract Diseases"])
-    tree_number: str | None = Field(description="Null for Male and Female, which have none.", examples=["C08"])
+@dataclass(frozen=True, kw_only=True)
+class TagAnswer(Prediction):
+    """The record that Medleaf suggests. `pmid`, `title` and `abstract` answer only a request by `pmid`."""
 
-
-class EvidenceSpan(BaseModel, extra="forbid"):
-    """Words behind a tag. Offsets count Unicode code points of the field as it was sent."""
-
-    field: Literal["title", "abstract"]
-    start: int = Field(ge=0, examples=[48])
-    end: int = Field(ge=0, examples=[54])
-    weight: float = Field(examples=[0.6])
-
-
-class MeshTag(BaseModel, extra="forbid"):
-    ui: str = Field(examples=["D001249"])
-    name: str = Field(examples=["Asthma"])
-    score: float = Field(ge=0, le=1, description="The probability that the heading applies.", examples=[0.98])
-    major: bool = Field(description="Whether the heading is likely to be a main topic.")
-    path: list[PathStep] = Field(description="From the category down to the heading.")
-    evidence: list[EvidenceSpan] = Field([], description="Only with `explain`.")
-
-
-class _Answer(BaseModel, extra="forbid"):
-    model: str = Field(description="The version that gave these tags.")
-    mesh_year: int = Field(examples=[2024])
-    threshold: float = Field(description="The threshold that was applied.")
-
-
-class TagAnswer(_Answer):
-    tags: list[MeshTag] = Field(description="Best first.")
-    pmid: int | None = Field(None, description="Only for a request by `pmid`, like `title` and `abstract`.")
+    mesh_year: int
+    threshold: float
+    pmid: int | None = None
     title: str | None = None
     abstract: str | None = None
 
 
-class DocumentTags(BaseModel, extra="forbid"):
+@dataclass(frozen=True, kw_only=True)
+class DocumentResult(Prediction):
     id: str | int
-    tags: list[MeshTag] = Field(description="Best first.")
 
 
-class BatchAnswer(_Answer):
-    results: list[DocumentTags] = Field(description="In the order of `documents`.")
+class BatchAnswer(BaseModel):
+    model: str = Field(description="The version that gave these tags.")
+    mesh_year: int = Field(examples=[2024])
+    threshold: float = Field(description="The threshold that was applied.")
+    results: list[DocumentResult] = Field(description="In the order of `documents`.")

@@ -11,12 +11,12 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from medleaf.arrays import Array
 from medleaf.article import Article
-from medleaf.device import has_bfloat16
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.mesh.tokens import tokenize
-from medleaf.tagger.vocabulary import PADDING, Vocabulary
+from medleaf.runtime.arrays import Array
+from medleaf.runtime.device import has_bfloat16
+from medleaf.tagger.features.vocabulary import PADDING, Vocabulary
+from medleaf.text.tokens import tokenize
 from medleaf.training.baselines.headings import Headings
 from medleaf.training.baselines.threshold import best_threshold
 from medleaf.training.tagger.corpus import Corpus, write_corpus

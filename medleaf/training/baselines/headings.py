@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from medleaf.arrays import Array
 from medleaf.article import Article
+from medleaf.runtime.arrays import Array
 
 
 class Headings:

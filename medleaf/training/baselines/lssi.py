@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from medleaf.arrays import Array
 from medleaf.article import Article
+from medleaf.runtime.arrays import Array
 from medleaf.training.baselines.headings import Headings
 from medleaf.training.baselines.svm import Svms, ranks
 from medleaf.training.baselines.tfidf import Tfidf

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from medleaf.arrays import Array
+from medleaf.runtime.arrays import Array
 
 
 class Svms:

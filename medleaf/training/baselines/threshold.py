@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medleaf.arrays import Array
+from medleaf.runtime.arrays import Array
 
 
 def best_threshold(scores: Array, right: Array, true_count: int | None = None) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neighbors import NearestNeighbors
 
-from medleaf.arrays import Array
 from medleaf.article import Article
+from medleaf.runtime.arrays import Array
 from medleaf.training.baselines.headings import Headings
 from medleaf.training.baselines.svm import Svms, ranks
 from medleaf.training.baselines.tfidf import Tfidf

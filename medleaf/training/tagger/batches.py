@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medleaf.arrays import Array
-from medleaf.mesh.tokens import TITLE
+from medleaf.runtime.arrays import Array
+from medleaf.text.tokens import TITLE
 from medleaf.training.tagger.corpus import FOLDS, Corpus, Examples
 from medleaf.training.tagger.recipe import Recipe
 

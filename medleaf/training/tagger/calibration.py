@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from medleaf.arrays import Array
 from medleaf.article import Article
 from medleaf.errors import TrainingError
+from medleaf.runtime.arrays import Array
 from medleaf.tagger.model import Calibration, Model
 from medleaf.tagger.scoring import score_articles
 
@@ -22,7 +22,7 @@ def calibrate(model: Model, articles: Sequence[Article]) -> tuple[Calibration, f
     rows = []
     for number, scored in score_articles(replace(model, calibration=Calibration()), articles, [False] * len(articles)):
         majors = {heading.ui: heading.major for heading in articles[number].headings}
-        uis = [model.lexicon.mesh.descriptors[index].ui for index in scored.descriptor]
+        uis = [model.featuriser.mesh.descriptors[index].ui for index in scored.descriptor]
         any_major = any(majors.values())
         truth = np.array([(ui in majors, bool(majors.get(ui)), any_major) for ui in uis])
         rows.append(np.vstack((scored.score, scored.major_score, truth.T)))

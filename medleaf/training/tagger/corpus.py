@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from medleaf.arrays import Array
 from medleaf.article import Article
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.mesh.tokens import TOKEN, Texts, tokenize, word_forms, word_hash
+from medleaf.runtime.arrays import Array
+from medleaf.text.tokens import TOKEN, Texts, tokenize, word_forms, word_hash
 
 FOLDS = 5
 HEADING = np.dtype([("descriptor", "<i4"), ("major", "i1")])

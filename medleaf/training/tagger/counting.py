@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from medleaf.arrays import Array, HashIndex, run_starts
-from medleaf.mesh.mentions import TermIndex
 from medleaf.mesh.tree import ROOT, Tree
-from medleaf.tagger.statistics import MATCH_KINDS, Statistics, cue_phrases, term_rows
+from medleaf.runtime.arrays import Array, HashIndex, run_starts
+from medleaf.tagger.features.mentions import TermIndex
+from medleaf.tagger.features.statistics import MATCH_KINDS, Statistics, cue_phrases, term_rows
 from medleaf.training.tagger.corpus import FOLDS, Corpus, Examples
 from medleaf.training.tagger.recipe import Recipe
 

@@ -14,7 +14,7 @@ _LEAST_CALIBRATED_SCORE = 0.1
 
 
 def evaluate(tagger: Tagger, articles: Iterable[Article], threshold: float | None = None) -> dict[str, Any]:
-    scorecard = Scorecard(tagger.model.lexicon, tagger.threshold if threshold is None else threshold)
+    scorecard = Scorecard(tagger.model.featuriser, tagger.threshold if threshold is None else threshold)
     options = TagOptions(threshold=min(scorecard.threshold, _LEAST_CALIBRATED_SCORE))
     stream = iter(articles)
     while chunk := list(islice(stream, 1024)):

@@ -1,26 +1,27 @@
 """The training loop."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from rich.progress import Progress
 
-from medleaf.device import has_bfloat16
 from medleaf.errors import TrainingError
-from medleaf.tagger.lexicon import Batch, Lexicon
-from medleaf.tagger.network import Network
-from medleaf.tagger.vocabulary import PADDING, UNKNOWN
-from medleaf.threads import ahead
+from medleaf.runtime.atomic import atomic
+from medleaf.runtime.device import has_bfloat16
+from medleaf.runtime.threads import prefetch
+from medleaf.tagger.features.featuriser import Batch, Featuriser
+from medleaf.tagger.features.vocabulary import PADDING, UNKNOWN
+from medleaf.tagger.nn.network import Network
 from medleaf.training.tagger.batches import Planned, plan_epoch
 from medleaf.training.tagger.corpus import Corpus, Examples
-from medleaf.training.tagger.crew import Crew
-from medleaf.training.tagger.losses import assigning_loss, node_chances, opening_loss
+from medleaf.training.tagger.losses import decoder_loss, descriptor_loss, node_chances
 from medleaf.training.tagger.optimizers import Optimizers
+from medleaf.training.tagger.process_group import ProcessGroup
 from medleaf.training.tagger.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -32,17 +33,17 @@ _SECONDS_BETWEEN_SAVES = 120
 class Trainer:
     network: Network
     corpus: Corpus
-    lexicons: Sequence[Lexicon]
-    """For each fold, a lexicon whose statistics never saw it."""
+    featurisers: Sequence[Featuriser]
+    """For each fold, a featuriser whose statistics never saw it."""
     recipe: Recipe
     state_file: Path
     progress: Progress
-    crew: Crew
+    group: ProcessGroup
 
     def run(self, validate: Callable[[], float]) -> None:
         # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
         torch.set_flush_denormal(True)
-        optimizers = Optimizers(self.network, self.recipe, self.crew.size)
+        optimizers = Optimizers(self.network, self.recipe, self.group.size)
         step = self._restore(optimizers)
         steps_per_epoch = len(self._share(0))
         total = steps_per_epoch * self.recipe.epochs
@@ -51,20 +52,20 @@ class Trainer:
         for epoch in range(step // steps_per_epoch, self.recipe.epochs):
             self.network.train()
             # The leader's batches decide the turns, so that all processes keep the same tables.
-            folds = [planned.fold for planned in plan_epoch(self.corpus, self.recipe, epoch)[:: self.crew.size]]
+            folds = [planned.fold for planned in plan_epoch(self.corpus, self.recipe, epoch)[:: self.group.size]]
             for lesson in self._read_ahead(self._share(epoch)[step % steps_per_epoch :]):
                 optimizers.turn_to(folds[step % steps_per_epoch])
-                torch.manual_seed((self.recipe.seed * 1_000_003 + step * self.crew.size + self.crew.rank) % 2**32)
+                torch.manual_seed((self.recipe.seed * 1_000_003 + step * self.group.size + self.group.rank) % 2**32)
                 loss = self._learn(*lesson)
                 optimizers.step(step, total)
                 step += 1
                 self.progress.advance(task)
-                if self.crew.leads and time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                if self.group.is_main and time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                     self._save(optimizers, step)
                     saved = time.monotonic()
                     log.info("Step %d of %d: loss %.1f", step, total, loss)
             self.network.eval()
-            if self.crew.leads:
+            if self.group.is_main:
                 self._save(optimizers, step)
                 f1 = validate()
                 log.info("Epoch %d of %d: micro-F1 %.4f on the validation articles", epoch + 1, self.recipe.epochs, f1)
@@ -72,41 +73,43 @@ class Trainer:
 
     def _share(self, epoch: int) -> list[Planned]:
         """This process's batches. All processes take equally many, so the last step may repeat some."""
-        plan, crew = plan_epoch(self.corpus, self.recipe, epoch), self.crew
-        return [plan[(first + crew.rank) % len(plan)] for first in range(0, len(plan), crew.size)]
+        plan, group = plan_epoch(self.corpus, self.recipe, epoch), self.group
+        return [plan[(first + group.rank) % len(plan)] for first in range(0, len(plan), group.size)]
 
-    def _read_ahead(self, plan: list[Planned]) -> Iterator[tuple[Examples, Lexicon, Batch]]:
-        def read(planned: Planned) -> tuple[Examples, Lexicon, Batch]:
-            examples, lexicon = planned.read(self.corpus), self.lexicons[planned.fold]
-            return examples, lexicon, lexicon.read(examples.texts)[0]
+    def _read_ahead(self, plan: list[Planned]) -> Iterator[tuple[Examples, Featuriser, Batch]]:
+        def read(planned: Planned) -> tuple[Examples, Featuriser, Batch]:
+            examples, featuriser = planned.read(self.corpus), self.featurisers[planned.fold]
+            return examples, featuriser, featuriser.read(examples.texts)[0]
 
-        return ahead(read, plan, threads=int(self.crew.device.type == "cuda"))
+        if self.group.device.type == "cpu":
+            yield from map(read, plan)
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                yield from prefetch(read, plan, pool)
 
-    def _learn(self, examples: Examples, lexicon: Lexicon, batch: Batch) -> float:
+    def _learn(self, examples: Examples, featuriser: Featuriser, batch: Batch) -> float:
         """Add up one batch's gradients, and return its loss."""
-        network, recipe, device = self.network, self.recipe, self.crew.device
+        network, recipe, device = self.network, self.recipe, self.group.device
         dropped = (torch.rand(batch.words.shape) < recipe.word_dropout) & (batch.words != PADDING)
         batch.words.masked_fill_(dropped, UNKNOWN)
         batch = batch.to(device)
         encoded = network.encode(batch, torch.bfloat16 if has_bfloat16(device) else None)
-        chances = node_chances(lexicon.statistics.node_counts).to(device) if recipe.stochastic_node_loss else None
-        loss = recipe.opening_weight * opening_loss(network.walk, encoded, batch, examples, lexicon.tree, chances)
-        if network.config.judged:
-            loss = loss + assigning_loss(network.decode(encoded, batch), examples, len(lexicon.mesh))
+        chances = node_chances(featuriser.statistics.node_counts).to(device) if recipe.stochastic_node_loss else None
+        loss = recipe.decoder_loss_weight * decoder_loss(
+            network.decoder, encoded, batch, examples, featuriser.tree, chances
+        )
+        if network.config.scored:
+            loss = loss + descriptor_loss(network.decode(encoded, batch), examples, len(featuriser.mesh))
         loss = loss / recipe.batch_size
         if not loss.isfinite():
             raise TrainingError("training diverged: lower the learning rates")
         loss.backward()
-        self.crew.average_gradients(network.parameters())
+        self.group.average_gradients(network.parameters())
         return loss.item()
 
     def _save(self, optimizers: Optimizers, step: int) -> None:
-        draft = self.state_file.with_suffix(".draft")
-        with draft.open("wb") as file:
-            torch.save({"step": step, "network": self.network.state_dict(), "optimizers": optimizers.states()}, file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.state_file)
+        with atomic(self.state_file) as draft:
+            torch.save({"step": step, "network": self.network.state_dict(), "optimizers": optimizers.states()}, draft)
 
     def _restore(self, optimizers: Optimizers) -> int:
         """The number of steps already taken."""

@@ -6,19 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from medleaf.arrays import Array
 from medleaf.article import Article
+from medleaf.mesh.check_tags import CHECK_TAGS
 from medleaf.mesh.tree import CATEGORIES, ROOT, TREELESS, Tree
-from medleaf.tagger.lexicon import Lexicon
-from medleaf.tagger.tags import Tag
+from medleaf.runtime.arrays import Array
+from medleaf.tagger.features.featuriser import Featuriser
+from medleaf.tagger.prediction import Tag
 
-CHECK_TAGS = frozenset(
-    {
-        *("Humans", "Animals", "Male", "Female", "Pregnancy", "Mice", "Rats"),
-        *("Infant, Newborn", "Infant", "Child, Preschool", "Child", "Adolescent", "Young Adult", "Adult"),
-        *("Middle Aged", "Aged", "Aged, 80 and over"),
-    }
-)
 _FREQUENCIES = {"0": 0, "1-4": 1, "5-19": 5, "20-99": 20, "100-999": 100, "1000+": 1000}
 _SCORE_BINS = 10
 
@@ -73,8 +67,8 @@ def semantic_distance(tree: Tree, true: Array, given: Array) -> float:
 class Scorecard:
     """All of an evaluation's figures, gathered an article at a time."""
 
-    def __init__(self, lexicon: Lexicon, threshold: float) -> None:
-        self.lexicon, self.threshold = lexicon, threshold
+    def __init__(self, featuriser: Featuriser, threshold: float) -> None:
+        self.featuriser, self.threshold = featuriser, threshold
         self.articles = 0
         self._all, self._major = Agreement(), Agreement()
         self._distance_sum, self._distance_count = 0.0, 0
@@ -88,21 +82,21 @@ class Scorecard:
         self._all.add(true, {tag.ui for tag in tags})
         if major := {heading.ui for heading in article.headings if heading.major}:
             self._major.add(major, {tag.ui for tag in tags if tag.major})
-        index = self.lexicon.mesh.index
+        index = self.featuriser.mesh.index
         if known := [index[ui] for ui in true if ui in index]:
             given = np.array([index[tag.ui] for tag in tags], dtype=np.int64)
-            self._distance_sum += semantic_distance(self.lexicon.tree, np.array(known), given)
+            self._distance_sum += semantic_distance(self.featuriser.tree, np.array(known), given)
             self._distance_count += 1
         for tag in scored:
             self._bins[min(int(tag.score * _SCORE_BINS), _SCORE_BINS - 1)] += (1, tag.score, tag.ui in true)
 
     def report(self) -> dict[str, Any]:
-        mesh = self.lexicon.mesh
+        mesh = self.featuriser.mesh
         by_frequency: dict[str, list[str]] = {name: [] for name in _FREQUENCIES}
         by_category: dict[str, list[str]] = {name: [] for name in CATEGORIES if name != TREELESS}
         check_tags = set()
         for ui in self._all.headings():
-            count = self.lexicon.statistics.heading_counts[mesh.index[ui]] if ui in mesh.index else 0
+            count = self.featuriser.statistics.heading_counts[mesh.index[ui]] if ui in mesh.index else 0
             by_frequency[[name for name, least in _FREQUENCIES.items() if count >= least][-1]].append(ui)
             if ui in mesh.index:
                 descriptor = mesh.descriptors[mesh.index[ui]]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from medleaf.device import has_bfloat16
+from medleaf.runtime.device import has_bfloat16
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)

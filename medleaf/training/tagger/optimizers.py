@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from medleaf.tagger.network import Network
-from medleaf.tagger.table import Table
+from medleaf.tagger.nn.embedding import Embedding
+from medleaf.tagger.nn.network import Network
 from medleaf.training.tagger.fold_adagrad import FoldAdagrad
 from medleaf.training.tagger.muon import Muon
 from medleaf.training.tagger.recipe import Recipe
@@ -23,13 +23,13 @@ class Optimizers:
 
     def __init__(self, network: Network, recipe: Recipe, processes: int) -> None:
         words = [network.encoder.words.weight]
-        nodes = [network.walk.nodes.weight, network.walk.openers.weight]
-        headings = [network.judge.queries.weight, network.judge.answers.weight]
+        nodes = [network.decoder.nodes.weight, network.decoder.outputs.weight]
+        headings = [network.scorer.queries.weight, network.scorer.outputs.weight]
         self._layers = [weight for weight in network.parameters() if weight not in {*words, *nodes, *headings}]
         matrices = [
             weight
             for module in network.modules()
-            if recipe.muon and not isinstance(module, Table)
+            if recipe.muon and not isinstance(module, Embedding)
             for weight in module.parameters(recurse=False)
             if weight.dim() > 1 and min(weight.shape[:2]) >= _LEAST_MATRIX_SIDE
         ]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from medleaf.tagger.config import NetworkConfig
+from medleaf.tagger.nn.config import NetworkConfig
 
 _LEARNING_RATE = 2e-3
 
@@ -37,7 +37,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     learning_rate: float = Field(_LEARNING_RATE, gt=0, description="For the layers.")
     word_learning_rate: float = Field(default_factory=_table_rate(adagrad=0.05, adamw=3e-3), gt=0)
     heading_learning_rate: float = Field(default_factory=_table_rate(adagrad=0.4, adamw=5e-3), gt=0)
-    opening_weight: float = Field(0.2, gt=0, description="The walk's loss, against the judge's.")
+    decoder_loss_weight: float = Field(0.2, gt=0, description="Against the scorer's loss.")
     word_dropout: float = Field(0.12, ge=0, lt=1)
     title_only: float = Field(0.08, ge=0, lt=1, description="The share of articles that are shown as a title alone...")
     abstract_only: float = Field(0.04, ge=0, lt=1, description="...and the share shown without their title.")
@@ -47,14 +47,21 @@ FINE_TUNING: dict[str, Any] = {"epochs": 2, "learning_rate": 3e-4}
 """What differs by default when a run starts from an existing version: small steps keep what it knows."""
 
 _PUBLISHED: dict[str, Any] = {
-    "network": {"encoder": "gru", "step": "gru", "attention": "node", "run": 1, "walk_width": 128, "judged": False}
+    "network": {
+        "encoder": "gru",
+        "cell": "gru",
+        "attention": "node",
+        "pooling_window": 1,
+        "decoder_width": 128,
+        "scored": False,
+    }
     | {"open_threshold": 0.03, "candidates": 80},
     "mentions": False,
     "cues_per_heading": 0,
     "node_vectors": "deepwalk",
     "muon": False,
     "adagrad": False,
-    "opening_weight": 1,
+    "decoder_loss_weight": 1,
     "word_dropout": 0,
     "title_only": 0,
     "abstract_only": 0,

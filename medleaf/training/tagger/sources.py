@@ -5,8 +5,8 @@ from pathlib import Path
 
 from medleaf.article import MAX_TEXT_CHARS, Article
 from medleaf.errors import InputError
-from medleaf.gzipped import open_maybe_gzip
 from medleaf.pubmed.xml import Citation, read_pubmed_xml
+from medleaf.runtime.gzipped import open_maybe_gzip
 
 
 def xml_files(paths: Iterable[Path]) -> list[Path]:

@@ -9,18 +9,18 @@ from rich.progress import Progress
 
 from medleaf.checkpoints.checkpoint import Checkpoint, file_hash
 from medleaf.checkpoints.registry import Registry
-from medleaf.device import prepare_device
 from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings
 from medleaf.tagger.model import pack_weights, unpack_weights
 from medleaf.tagger.tagger import Tagger
+from medleaf.training.run_directory import open_run_directory
 from medleaf.training.tagger.calibration import calibrate
-from medleaf.training.tagger.crew import join_crew
 from medleaf.training.tagger.loop import Trainer
-from medleaf.training.tagger.material import Material
 from medleaf.training.tagger.preparation import Preparation
+from medleaf.training.tagger.process_group import join_process_group
 from medleaf.training.tagger.recipe import Recipe
-from medleaf.training.tagger.workspace import open_workspace
+from medleaf.training.tagger.splits import Splits
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,20 @@ def train_tagger(inputs: Inputs, recipe: Recipe, settings: Settings, progress: P
         "mesh_year": inputs.mesh.year,
         "started_from": inputs.base.version if inputs.base else None,
     }
-    material = Material.choose(inputs.train, inputs.valid, inputs.mesh, recipe)
-    valid = material.valid
+    splits = Splits.choose(inputs.train, inputs.valid, inputs.mesh, recipe)
+    valid = splits.valid
     with (
-        join_crew(prepare_device(settings)) as crew,
-        open_workspace(settings.home, [data, recipe.model_dump(), crew.size], owner=crew.leads) as workspace,
+        join_process_group(prepare_device(settings)) as group,
+        open_run_directory(settings.home, [data, recipe.model_dump(), group.size], owner=group.is_main) as run,
     ):
-        with crew.leader_first():
-            preparation = Preparation(material, recipe, workspace, progress)
+        with group.main_process_first():
+            preparation = Preparation(splits, recipe, run, progress)
             corpus = preparation.corpus()
-            model, lexicons = preparation.starting_model(corpus, inputs.base.model if inputs.base else None)
-        model.network.to(crew.device)
-        trainer = Trainer(model.network, corpus, lexicons, recipe, workspace.folder / "state.pt", progress, crew)
+            model, featurisers = preparation.starting_model(corpus, inputs.base.model if inputs.base else None)
+        model.network.to(group.device)
+        trainer = Trainer(model.network, corpus, featurisers, recipe, run.folder / "state.pt", progress, group)
         trainer.run(lambda: calibrate(model, valid)[1])
-        if not crew.leads:
+        if not group.is_main:
             return None
 
         # The threshold is chosen for the weights as they will be stored.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from gensim.models import Word2Vec
 
-from medleaf.arrays import Array
 from medleaf.mesh.tree import ROOT, Tree
-from medleaf.tagger.vocabulary import RESERVED, Vocabulary
+from medleaf.runtime.arrays import Array
+from medleaf.tagger.features.vocabulary import RESERVED, Vocabulary
 from medleaf.training.tagger.corpus import Corpus
 
 _WALKS_PER_NODE = 10

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 from medleaf.article import Heading
-from medleaf.mesh.mentions import TermIndex
-from medleaf.mesh.tokens import word_hash
 from medleaf.mesh.tree import ROOT, Tree
+from medleaf.tagger.features.mentions import TermIndex
+from medleaf.text.tokens import word_hash
 from medleaf.training.tagger.corpus import FOLDS, Corpus, write_corpus
 from medleaf.training.tagger.counting import count_statistics
 from medleaf.training.tagger.recipe import Recipe

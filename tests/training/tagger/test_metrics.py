@@ -6,7 +6,7 @@ from scipy.sparse import csgraph, csr_array
 
 from medleaf.article import Article, Heading
 from medleaf.mesh.tree import Tree
-from medleaf.tagger.tags import Tag
+from medleaf.tagger.prediction import Tag
 from medleaf.training.tagger.metrics import Scorecard, semantic_distance
 from tests.support.corpus import BY_NAME, make_mesh
 
@@ -29,7 +29,7 @@ def test_a_report_worked_by_hand(tiny_tagger):
     def tags(**scores):
         return [Tag(BY_NAME[name].ui, name, score, name != "Humans", ()) for name, score in scores.items()]
 
-    scorecard = Scorecard(tiny_tagger.model.lexicon, threshold=0.5)
+    scorecard = Scorecard(tiny_tagger.model.featuriser, threshold=0.5)
     scorecard.add(article("Asthma", "Humans"), tags(Asthma=0.95, Humans=0.95, Pneumonia=0.65, Aspirin=0.25))
     scorecard.add(article("Ibuprofen", "Humans"), [])
     report = scorecard.report()

@@ -11,7 +11,7 @@ from rich.progress import Progress
 from medleaf.errors import TrainingError
 from medleaf.mesh.descriptors import Descriptor
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.tagger.config import NetworkConfig
+from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.tagger import Tagger
 from medleaf.training.tagger import loop
 from medleaf.training.tagger.corpus import FOLDS
@@ -68,7 +68,7 @@ def test_starting_from_a_version_keeps_what_it_knew_under_another_mesh_edition(t
     tagger = Tagger(checkpoint, CPU)
 
     assert (tagger.mesh.year, checkpoint.manifest.data["started_from"]) == (2025, tiny_tagger.version)
-    assert tagger.model.lexicon.statistics.node_counts[0] == 460
+    assert tagger.model.featuriser.statistics.node_counts[0] == 460
     assert evaluate(tagger, make_articles(100, seed=7))["micro"]["f1"] > 0.9
     assert "Acetaminophen" in [tag.name for tag in tagger.tag_text("Effect of paracetamol on asthma in children.")]
 
@@ -83,9 +83,9 @@ def test_the_folds_take_turns_in_every_epoch(tmp_path, monkeypatch):
 def test_default_settings_follow_those_that_they_depend_on():
     assert Recipe(adagrad=False).heading_learning_rate < Recipe(**FINE_TUNING).heading_learning_rate
     assert Recipe(**FINE_TUNING).heading_learning_rate < Recipe().heading_learning_rate
-    assert NetworkConfig(attention="node").step == "gru"
-    with pytest.raises(ValueError, match="needs step=gru"):
-        NetworkConfig(attention="node", step="gates")
+    assert NetworkConfig(attention="node").cell == "gru"
+    with pytest.raises(ValueError, match="needs cell=gru"):
+        NetworkConfig(attention="node", cell="gates")
 
 
 def test_articles_that_validate_are_never_learnt_from(tmp_path):
@@ -108,9 +108,9 @@ def test_a_model_trained_on_cuda_serves_on_the_cpu(tmp_path):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_published_decoder_learns_without_mentions(tmp_path, preset):
-    network = NetworkConfig(**PRESETS[preset]["network"] | {"width": 32, "walk_width": 32})
+    network = NetworkConfig(**PRESETS[preset]["network"] | {"width": 32, "decoder_width": 32})
     tagger = Tagger(train_tiny(tmp_path, **PRESETS[preset] | {"network": network, "epochs": 8}), CPU)
-    assert len(tagger.model.lexicon.terms) == len(tagger.model.lexicon.statistics.cue_phrases) == 0
+    assert len(tagger.model.featuriser.terms) == len(tagger.model.featuriser.statistics.cue_phrases) == 0
     articles = make_articles(100, seed=7)
     assert evaluate(tagger, articles)["micro"]["f1"] > 0.7
     assert [tag.ui for tag in tagger.tag(articles)[0]] == [tag.ui for tag in tagger.tag(articles[:1])[0]]

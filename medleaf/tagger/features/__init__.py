@@ -1,0 +1,1 @@
+"""Tokens to the tensors that the network reads."""

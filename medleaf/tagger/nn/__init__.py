@@ -1,0 +1,1 @@
+"""The network: the encoder, the tree decoder, and a head for each kind of output."""

@@ -1,0 +1,108 @@
+"""Words to a state for each token, and a pooled state for each text."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from medleaf.tagger.features.vocabulary import PADDING
+from medleaf.tagger.nn.config import NetworkConfig
+from medleaf.tagger.nn.embedding import Embedding
+from medleaf.text.tokens import FLAG_COMBINATIONS, TITLE
+
+_PLACES = 6
+_POOLING_HEADS = 4
+
+
+@dataclass(frozen=True)
+class Encoded:
+    states: Tensor  # [B, T, width]
+    padding: Tensor  # [B, 1, T]: added to attention logits, so that padding gets no weight
+    pooled: Tensor  # [B, 4 * width]
+
+
+def attend(queries: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
+    """[B, queries, width]: each query's softmax-weighted sum of its own text's tokens."""
+    one_head = tokens.unsqueeze(1)
+    sums = nn.functional.scaled_dot_product_attention(queries.unsqueeze(1), one_head, one_head, padding.unsqueeze(1))
+    return sums[:, 0]
+
+
+class Encoder(nn.Module):
+    taps: Tensor | None
+
+    def __init__(self, config: NetworkConfig, word_count: int) -> None:
+        super().__init__()
+        width = config.width
+        self.words = Embedding(word_count, width)
+        self.roles = Embedding(FLAG_COMBINATIONS * _PLACES, width)
+        # A 2-D convolution of height 1 runs on [B, T, width] as it lies in memory, at thrice the speed of Conv1d.
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(width, width, (1, 3), padding=(0, 2**layer), dilation=(1, 2**layer))
+            for layer in range(config.convolutions)
+        )
+        self.from_means = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(config.convolutions))
+        self.norm = nn.LayerNorm(width)
+        self.pooling_queries = nn.Parameter(torch.randn(_POOLING_HEADS, width) * 0.3)
+        self.pool = nn.Sequential(nn.Linear((_POOLING_HEADS + 2) * width + 2, 4 * width), nn.GELU(), nn.Dropout(0.2))
+        self.dropout = nn.Dropout(0.1)
+        self.register_buffer("taps", None, persistent=False)
+
+    @torch.no_grad()
+    def precompute(self) -> None:
+        """Turn the first convolution into look-ups, at a fifth of its cost. The weights must not change afterwards."""
+        for convolution in self.convolutions[:1]:
+            vectors = nn.functional.pad(torch.cat((self.words.weight, self.roles.weight)), (0, 0, 0, 1))
+            kernel = convolution.get_parameter("weight")[:, :, 0].permute(1, 2, 0).flatten(1)
+            # [3 * vector, width]: what each vector adds to the token after it, its own, and the one before.
+            self.taps = torch.cat([(some @ kernel).half() for some in vectors.split(4096)]).view(-1, len(kernel))
+
+    def _look_up(self, taps: Tensor, words: Tensor, roles: Tensor) -> Tensor:
+        """The first convolution, but for its bias."""
+        nothing = len(taps) // 3 - 1
+        rows = torch.stack((words, roles + len(self.words.weight)), dim=2)
+        rows = nn.functional.pad(rows.masked_fill(words.unsqueeze(2) == PADDING, nothing), (0, 0, 1, 1), value=nothing)
+        rows = rows.unfold(1, 3, 1) * 3 + torch.arange(3, device=words.device)
+        return nn.functional.embedding_bag(rows.reshape(-1, 6), taps, mode="sum").view(*words.shape, -1).float()
+
+    def forward(self, words: Tensor, flags: Tensor) -> Encoded:
+        real = (words != PADDING).float()  # [B, T]
+        parts = torch.stack((real, (flags & TITLE).float()), dim=1)  # [B, 2, T]: the whole text, and its title
+        lengths = parts.sum(dim=2, keepdim=True)
+        means = parts / lengths.clamp(min=1)
+        place = (torch.arange(words.shape[1], device=words.device) * _PLACES // lengths[:, 0]).long()
+        roles = flags * _PLACES + place.clamp(max=_PLACES - 1)
+        mask = real.unsqueeze(2)
+        states = (self.words(words) + self.roles(roles)).mul_(mask)
+        if self.training:
+            # One mask serves all of a text's tokens: drawing one for each would cost as much as a convolution.
+            states = states * self.dropout(torch.ones_like(states[:, :1]))
+
+        for layer, (convolution, from_means) in enumerate(zip(self.convolutions, self.from_means, strict=True)):
+            shift = from_means((means @ states).flatten(1)).unsqueeze(1)
+            if layer == 0 and self.taps is not None:
+                update = self._look_up(self.taps, words, roles).add_(shift + convolution.bias)
+            else:
+                update = convolution(states.transpose(1, 2).unsqueeze(2)).squeeze(2).transpose(1, 2) + shift
+            states = torch.addcmul(states, update.relu_(), mask)  # Padding stays zero, just as beyond the batch's edge.
+        states = self.norm(states)
+
+        padding = (real.unsqueeze(1) - 1) * 1e4
+        attended = attend(self.pooling_queries.expand(len(words), -1, -1), states, padding)
+        pooled = (attended, means @ states, lengths.log1p() / 3)
+        pooled = self.pool(torch.cat([part.flatten(1) for part in pooled], dim=1))
+        return Encoded(states.float(), padding, pooled.float())
+
+
+class RecurrentEncoder(nn.Module):
+    """The paper's: one GRU over the words, and no pooled state for the root to start from."""
+
+    def __init__(self, config: NetworkConfig, word_count: int) -> None:
+        super().__init__()
+        self.words = Embedding(word_count, config.width)
+        self.gru = nn.GRU(config.width, config.width, batch_first=True)
+
+    def forward(self, words: Tensor, flags: Tensor) -> Encoded:
+        states = self.gru(self.words(words))[0].float()
+        padding = (words == PADDING).unsqueeze(1) * -1e4
+        return Encoded(states, padding, states.new_zeros(len(words), 4 * states.shape[2]))
