@@ -13,15 +13,16 @@ from typing import Any
 import numpy as np
 from rich.progress import Progress
 
+from benchmarks.baselines.headings import true_uis
 from medleaf.article import Article
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.mesh.descriptors import edition_year, read_descriptors
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
+from medleaf.runtime.atomic import atomic
 from medleaf.runtime.device import prepare_device
 from medleaf.settings import load_settings
 from medleaf.tagger.tagger import Tagger
-from medleaf.training.baselines.headings import true_uis
 from medleaf.training.tagger.metrics import Agreement, semantic_distance
 from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.sources import indexed_articles, xml_files
@@ -79,10 +80,9 @@ class Work:
     def keep(self, name: str, run: Callable[[], Result]) -> None:
         if self.result(name) is None:
             logging.info("Running %s", name)
-            self.folder.mkdir(parents=True, exist_ok=True)
-            draft = self.folder / f"{name}.json.draft"
-            draft.write_text(json.dumps(run(), indent=2) + "\n", encoding="utf-8")
-            draft.replace(self.folder / f"{name}.json")
+            result = run()
+            with atomic(self.folder / f"{name}.json") as draft:
+                draft.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")
 
     def train_medleaf(self, data: Data, recipe: Recipe) -> Checkpoint:
         """The version is published in this folder, away from the user's own."""
@@ -94,7 +94,7 @@ class Work:
 def medleaf_tags(checkpoint: Checkpoint, articles: Sequence[Article]) -> tuple[list[set[str]], Result]:
     """A version's tags at default settings, and what describes the version."""
     tagger = Tagger(checkpoint, prepare_device(load_settings()))
-    return [{tag.ui for tag in tags} for tags in tagger.tag(articles)], {
+    return [{tag.ui for tag in prediction.tags} for prediction in tagger.predict(articles)], {
         "version": checkpoint.version,
         "training_abstracts": checkpoint.manifest.data["articles"],
         "valid_f1": checkpoint.manifest.scores["valid_micro_f1"],

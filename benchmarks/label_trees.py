@@ -13,9 +13,9 @@ import omikuji
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
+from benchmarks.baselines.headings import Headings
+from benchmarks.baselines.tfidf import Tfidf
 from medleaf.article import Article
-from medleaf.training.baselines.headings import Headings
-from medleaf.training.baselines.tfidf import Tfidf
 
 MOST_TAGS = 50
 Ranking = list[tuple[int, float]]

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
+from benchmarks.baselines.dml import Dml
+from benchmarks.baselines.headings import Headings
+from benchmarks.baselines.lssi import Lssi
+from benchmarks.baselines.uiuc import Uiuc
 from benchmarks.comparison import Data, Result, Work, command_line, medleaf_tags, shown
 from medleaf.article import Article
 from medleaf.cli.tables import markdown
-from medleaf.training.baselines.dml import Dml
-from medleaf.training.baselines.headings import Headings
-from medleaf.training.baselines.lssi import Lssi
-from medleaf.training.baselines.uiuc import Uiuc
 from medleaf.training.tagger.recipe import PRESETS, Recipe
 
 ABSTRACTS, HEADINGS = 20_000, 3_781

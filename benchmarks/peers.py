@@ -14,6 +14,8 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from benchmarks.baselines.headings import true_uis
+from benchmarks.baselines.threshold import best_threshold
 from benchmarks.comparison import Data, Result, Work, command_line, medleaf_tags, shown
 from benchmarks.label_trees import NapkinXC, Omikuji, Peer, train_peer
 from benchmarks.peers_picture import draw
@@ -23,9 +25,7 @@ from medleaf.checkpoints.registry import Registry
 from medleaf.cli.tables import markdown
 from medleaf.errors import NotFoundError
 from medleaf.settings import load_settings
-from medleaf.training.baselines.headings import true_uis
-from medleaf.training.baselines.threshold import best_threshold
-from medleaf.training.run_directory import Workspace
+from medleaf.training.run_directory import RunDirectory
 from medleaf.training.tagger.recipe import Recipe
 from tests.support.server import serving
 
@@ -72,7 +72,7 @@ def accuracy(system: System, data: Data, work: Work) -> Result:
     test = data.articles("test")
     if system.library:
         train, valid = data.articles("train", system.limit), data.articles("valid")
-        folder = Workspace(work.folder).stage(system.folder, partial(train_peer, system.library, train))
+        folder = RunDirectory(work.folder).stage(system.folder, partial(train_peer, system.library, train))
         peer = Peer(system.library, folder)
         scored = zip(map(true_uis, valid), peer.tag(valid, system.library.least_threshold), strict=True)
         scores, right = np.array([(score, ui in true) for true, tags in scored for ui, score in tags.items()]).T

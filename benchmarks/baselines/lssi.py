@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.linear_model import Ridge
 
+from benchmarks.baselines.headings import Headings
+from benchmarks.baselines.svm import Svms, ranks
+from benchmarks.baselines.tfidf import Tfidf
+from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article
 from medleaf.runtime.arrays import Array
-from medleaf.training.baselines.headings import Headings
-from medleaf.training.baselines.svm import Svms, ranks
-from medleaf.training.baselines.tfidf import Tfidf
-from medleaf.training.baselines.threshold import best_threshold
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
+from benchmarks.baselines.headings import Headings, true_uis
+from benchmarks.baselines.svm import Svms, ranks
+from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article, Heading
-from medleaf.training.baselines.headings import Headings, true_uis
-from medleaf.training.baselines.svm import Svms, ranks
-from medleaf.training.baselines.threshold import best_threshold
 
 
 def indexed(*uis):

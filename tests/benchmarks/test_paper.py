@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import paper
+from benchmarks.baselines.dml import Dml
+from benchmarks.baselines.headings import Headings, true_uis
+from benchmarks.baselines.lssi import Lssi
+from benchmarks.baselines.uiuc import Uiuc
 from benchmarks.comparison import Data, Work, medleaf_tags
 from medleaf.article import Article
-from medleaf.training.baselines.dml import Dml
-from medleaf.training.baselines.headings import Headings, true_uis
-from medleaf.training.baselines.lssi import Lssi
-from medleaf.training.baselines.uiuc import Uiuc
 from medleaf.training.tagger.recipe import Recipe
 from tests.support.corpus import BY_NAME, make_articles, make_mesh, write_mesh_xml, write_pubmed_xml
 from tests.support.tagger import TINY

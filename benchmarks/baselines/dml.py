@@ -11,14 +11,14 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from benchmarks.baselines.headings import Headings
+from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.device import has_bfloat16
 from medleaf.tagger.features.vocabulary import PADDING, Vocabulary
 from medleaf.text.tokens import tokenize
-from medleaf.training.baselines.headings import Headings
-from medleaf.training.baselines.threshold import best_threshold
 from medleaf.training.tagger.corpus import Corpus, write_corpus
 from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.word_vectors import train_word_vectors

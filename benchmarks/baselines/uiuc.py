@@ -9,12 +9,12 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neighbors import NearestNeighbors
 
+from benchmarks.baselines.headings import Headings
+from benchmarks.baselines.svm import Svms, ranks
+from benchmarks.baselines.tfidf import Tfidf
+from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article
 from medleaf.runtime.arrays import Array
-from medleaf.training.baselines.headings import Headings
-from medleaf.training.baselines.svm import Svms, ranks
-from medleaf.training.baselines.tfidf import Tfidf
-from medleaf.training.baselines.threshold import best_threshold
 
 log = logging.getLogger(__name__)
 
@@ -31,18 +31,21 @@ class Uiuc:
     def __init__(self, train: Sequence[Article], valid: Sequence[Article], headings: Headings) -> None:
         self._headings, self._tfidf = headings, Tfidf()
         features, truth = self._tfidf.learn(train), headings.matrix(train)
-        # The ranker must learn from articles that are new to the proposers, or it would trust them blindly.
+        # The ranker must learn from articles that the SVMs and neighbours were not fitted on.
         held = np.arange(len(train)) % _RANKER_ONE_IN == 0
-        lessons = _Proposers(features[~held], truth[~held])(features[held])
-        self._proposers = _Proposers(features, truth)
-        trial = self._proposers(self._tfidf(valid))
+        held_out = _CandidateSources(features[~held], truth[~held])(features[held])
+        self._sources = _CandidateSources(features, truth)
+        validation = self._sources(self._tfidf(valid))
         held_truth, valid_truth = truth[held].toarray(), headings.matrix(valid).toarray()
         self.valid_f1 = -1.0
         for neighbours in NEIGHBOURS:
-            (taught, examples), (offered, rows) = lessons.candidates(neighbours), trial.candidates(neighbours)
+            (held_offered, examples), (offered, rows) = (
+                held_out.candidates(neighbours),
+                validation.candidates(neighbours),
+            )
             for leaves in RANKER_LEAVES:
                 ranker = HistGradientBoostingClassifier(max_leaf_nodes=leaves, l2_regularization=1, random_state=0)
-                scores = ranker.fit(examples, held_truth[taught]).decision_function(rows)
+                scores = ranker.fit(examples, held_truth[held_offered]).decision_function(rows)
                 threshold, f1 = best_threshold(scores, valid_truth[offered], int(valid_truth.sum()))
                 settings = {"cost": COST, "neighbours": neighbours, "ranker_leaves": leaves, "threshold": threshold}
                 log.info("UIUC with %s: F1 %.4f", settings, f1)
@@ -50,7 +53,7 @@ class Uiuc:
                     self.valid_f1, self.settings, self._ranker = f1, settings, ranker
 
     def tag(self, articles: Sequence[Article]) -> list[set[str]]:
-        offered, rows = self._proposers(self._tfidf(articles)).candidates(int(self.settings["neighbours"]))
+        offered, rows = self._sources(self._tfidf(articles)).candidates(int(self.settings["neighbours"]))
         chosen = np.zeros_like(offered)
         chosen[offered] = self._ranker.decision_function(rows) >= self.settings["threshold"]
         return self._headings.named(chosen)
@@ -85,7 +88,7 @@ class _Proposals:
         return tally
 
 
-class _Proposers:
+class _CandidateSources:
     def __init__(self, features: sparse.csr_matrix, truth: sparse.csr_array) -> None:
         self._svms, self._truth = Svms(features, truth, COST), truth
         self._index = NearestNeighbors(n_neighbors=max(NEIGHBOURS), metric="cosine").fit(features)
