@@ -7,7 +7,7 @@ run: install
 	$(BIN)/medleaf serve
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
