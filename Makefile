@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: run test lint install pins
+.PHONY: run test quick lint install pins
 
-run: install
+run: .venv/installed-to-serve
 	$(BIN)/medleaf serve
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+quick: install
+	$(BIN)/pytest -m "not slow"
 
 lint: install
 	$(BIN)/ruff check .
@@ -17,10 +21,15 @@ lint: install
 
 install: .venv/installed
 
+.venv/installed-to-serve: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/installed-to-serve
 
 # Pin what .venv holds now. A build label such as +cpu would tie the pin to one package index.
 pins:

@@ -153,7 +153,7 @@ def main() -> None:
     options = parser.parse_args()
 
     with database_url(options.database) as url:
-        with Database(Settings(database_url=url), patience=None) as database:
+        with Database(Settings(database_url=url)) as database:
             if not any(counts := count_rows(database)):
                 fill(database, read_citations(options.files), options.articles)
                 counts = count_rows(database)

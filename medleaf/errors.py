@@ -31,8 +31,16 @@ class UpstreamError(MedleafError):
     """One of NLM's servers failed or sent something unusable."""
 
 
+class QueryError(MedleafError):
+    """The database is up but refused a statement, as when a table is missing. Trying again will not help."""
+
+
 class UnavailableError(MedleafError):
-    """A queue is full, or the database or broker is down. Trying again later can succeed."""
+    """A queue or a disk is full, or a server is busy or down. Trying again later can succeed."""
+
+
+class OutageError(UnavailableError):
+    """The database or the broker cannot be reached."""
 
 
 def without_message(error: BaseException) -> str:

@@ -1,5 +1,7 @@
 """Settings, read from `MEDLEAF_*` environment variables."""
 
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -44,11 +46,21 @@ class Settings(BaseSettings):
     def _expand_home(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
+    def make_home_private(self) -> None:
+        """Close a home that other accounts can list. Mode 711, chosen to share `models/`, is left as it is."""
+        with suppress(OSError):  # A read-only home, or another account's, still serves its models.
+            self.home.mkdir(0o700, parents=True, exist_ok=True)
+            mode = self.home.stat().st_mode
+            if mode & 0o066 and not mode & stat.S_ISVTX:  # A sticky folder, such as /tmp, is everyone's.
+                self.home.chmod(0o700)
+
 
 def load_settings() -> Settings:
     """Read the environment. A bad value is reported by its variable's name and never echoed, as it may be secret."""
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         problems = (f"MEDLEAF_{'_'.join(map(str, e['loc'])).upper()}: {e['msg']}" for e in error.errors())
         raise InputError("; ".join(problems)) from None
+    settings.make_home_private()
+    return settings

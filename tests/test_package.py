@@ -34,3 +34,16 @@ def test_the_wheel_tags_outside_the_checkout(tmp_path):
     )
     assert tagged.returncode == 0, tagged.stderr
     assert "Metformin" in [tag["name"] for tag in json.loads(tagged.stdout)["tags"]]
+
+
+def test_make_run_installs_only_what_serving_needs():
+    planned = subprocess.run(
+        ["make", "--dry-run", "--always-make", "run"], cwd=CHECKOUT, capture_output=True, text=True
+    )
+    assert [line.split()[-1] for line in planned.stdout.splitlines() if "pip install" in line] == ["."]
+
+
+def test_the_image_installs_its_dependencies_before_it_copies_the_source():
+    before, after = (CHECKOUT / "Dockerfile").read_text(encoding="utf-8").split("COPY medleaf medleaf")
+    assert ".[cluster,train]" in before
+    assert all("--no-deps" in line for line in after.splitlines() if "pip install" in line)

@@ -18,11 +18,12 @@ def mesh(
     year: Annotated[int | None, typer.Option(help="The edition; by default the current one.", min=1999)] = None,
     output: Folder = Path(),
 ) -> None:
-    """Save MeSH's descriptors, under a name that keeps their year."""
+    """Save MeSH's descriptors, qualifiers and supplementary concepts, under names that keep their year."""
     from medleaf.pubmed.downloads import download_mesh
     from medleaf.settings import load_settings
 
-    typer.echo(download_mesh(load_settings(), output, year))
+    for path in download_mesh(load_settings(), output, year):
+        typer.echo(path)
     typer.echo(_CREDIT, err=True)
 
 

@@ -57,7 +57,7 @@ def migrate() -> None:
     from medleaf.settings import load_settings
     from medleaf.store.database import Database
 
-    with Database(load_settings(), patience=None) as database:
+    with Database(load_settings()) as database:
         database.migrate()
     typer.echo("The database is up to date.")
 

@@ -3,8 +3,11 @@
 import gzip
 import io
 import json
+import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,8 +17,9 @@ from lxml import etree
 
 from medleaf.article import Article
 from medleaf.errors import InputError, NotFoundError, UnavailableError, UpstreamError
-from medleaf.pubmed.transfer import TransientError, answer, drafting, open_client, read_body, retrying
+from medleaf.pubmed.transfer import TransientError, answer, open_client, read_body, retrying
 from medleaf.pubmed.xml import Citation, parse_record, record_elements
+from medleaf.runtime.atomic import atomic
 from medleaf.settings import Settings
 
 Parsed = TypeVar("Parsed")
@@ -27,13 +31,14 @@ MAX_REPLY_BYTES = 256 << 20
 # NCBI allows 3 requests a second, or 10 with a key. Exactly that pace still trips its limit.
 SPACING_SECONDS, SPACING_SECONDS_WITH_KEY = 0.37, 0.11
 MAX_QUEUE_SECONDS = 5.0
+_NOT_FOUND = ("phrasesnotfound", "fieldsnotfound", "quotedphrasesnotfound")
 
 
 class _Hits(NamedTuple):
     total: int
     pmids: set[int]
     unknown: list[str]
-    """The words and field tags that PubMed left out of the query."""
+    """The words and field tags that PubMed left out of the query, and the phrases that it split into words."""
 
 
 class EUtilities:
@@ -49,7 +54,8 @@ class EUtilities:
             raise InputError("the query is empty")
         count, pmids, unknown = self._search(query)
         if count and unknown:
-            raise InputError(f"PubMed does not know {', '.join(unknown)} and would search without: correct the query")
+            parts = ", ".join(unknown)
+            raise InputError(f"PubMed does not know {parts} and would search for something else: correct the query")
         wanted = min(count, limit or count)
         if count > SEARCH_CAP:
             found: set[int] = set()
@@ -68,18 +74,28 @@ class EUtilities:
         return {pmid: records[pmid] for pmid in pmids if pmid in records}
 
     def save(self, pmids: Sequence[int], path: Path, progress: Callable[[int], object]) -> list[int]:
-        """Write the records as PubMed XML, gzipped if the name says so. Return the PMIDs that PubMed did not send."""
-        missing: list[int] = []
-        with drafting(path) as draft, gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as file:
-            file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n<PubmedArticleSet>\n')
-            for start in range(0, len(pmids), FETCH_SIZE):
-                asked = pmids[start : start + FETCH_SIZE]
-                records = self.fetch(asked)
-                file.writelines(xml + b"\n" for _, xml in records.values())
-                missing += (pmid for pmid in asked if pmid not in records)
+        """Write the records as PubMed XML, gzipped if the name says so. Return the PMIDs that PubMed did not send.
+
+        They are kept in a `.partial` file beside it first, so that a download which failed or was stopped resumes.
+        """
+        with _partial_download(path) as saved:
+            have = {pmid for (pmid,) in saved.execute("SELECT pmid FROM records")}
+            wanted = [pmid for pmid in pmids if pmid not in have]
+            progress(len(pmids) - len(wanted))
+            for start in range(0, len(wanted), FETCH_SIZE):
+                asked = wanted[start : start + FETCH_SIZE]
+                records = {pmid: zlib.compress(xml) for pmid, (_, xml) in self.fetch(asked).items()}
+                with saved:
+                    saved.executemany("INSERT OR REPLACE INTO records VALUES (?, ?)", records.items())
+                have.update(records)
                 progress(len(asked))
-            file.write(b"</PubmedArticleSet>\n")
-        return missing
+            with atomic(path) as draft, gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as file:
+                file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n<PubmedArticleSet>\n')
+                for pmid in pmids:
+                    for (xml,) in saved.execute("SELECT xml FROM records WHERE pmid = ?", [pmid]):
+                        file.write(zlib.decompress(xml) + b"\n")
+                file.write(b"</PubmedArticleSet>\n")
+        return [pmid for pmid in pmids if pmid not in have]
 
     def _search_range(self, query: str, low: int, high: int) -> Iterator[set[int]]:
         count, pmids, _ = self._search(f"({query}) AND {low}:{high}[UID]")
@@ -101,10 +117,12 @@ class EUtilities:
         form = {name: value for name, value in given.items() if value}
         # NCBI asks for POST when a request is long. A key goes in the body too, as URLs end up in logs.
         post = self._key or len(str(httpx.QueryParams(form))) > 1000
+        request = {"data" if post else "params": form}
+        retried = (400, 429) if utility == "efetch" else (429,)  # efetch passes on its back end's failures as 400
 
         def attempt() -> Parsed:
             self._wait_for_turn()
-            with answer(self._client, "POST" if post else "GET", url, **{"data" if post else "params": form}) as reply:
+            with answer(self._client, "POST" if post else "GET", url, retried=retried, **request) as reply:
                 return parse(read_body(reply, MAX_REPLY_BYTES))
 
         try:
@@ -143,6 +161,22 @@ def fetch_article(pmid: int, settings: Settings) -> Article:
     return records[pmid][0]
 
 
+@contextmanager
+def _partial_download(path: Path) -> Iterator[sqlite3.Connection]:
+    """A table of records that is removed only when the block succeeds."""
+    partial = path.with_name(f"{path.name}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(partial)) as saved:
+            saved.execute("CREATE TABLE IF NOT EXISTS records (pmid INTEGER PRIMARY KEY, xml BLOB)")
+            yield saved
+    except sqlite3.Error as error:
+        raise InputError(f"cannot write {partial}: {error}") from None
+    except UpstreamError as error:
+        raise UpstreamError(f"{error}; give the command again to resume") from None
+    partial.unlink()
+
+
 def _parse_search(body: bytes) -> _Hits:
     try:
         reply = json.loads(body, strict=False)  # error texts can hold raw line breaks
@@ -150,8 +184,8 @@ def _parse_search(body: bytes) -> _Hits:
         if error := reply.get("error") or result.get("ERROR"):
             raise TransientError(str(error))
         count, pmids = int(result["count"]), set(map(int, result["idlist"]))
-        errors = result.get("errorlist") or {}
-        unknown = [repr(part) for kind in ("phrasesnotfound", "fieldsnotfound") for part in errors.get(kind, ())]
+        reported = (result.get("errorlist") or {}) | (result.get("warninglist") or {})
+        unknown = [repr(part) for kind in _NOT_FOUND for part in reported.get(kind, ())]
     except (ValueError, KeyError, TypeError, AttributeError):
         raise TransientError("the reply is not a search result") from None
     if len(pmids) < count <= SEARCH_CAP:

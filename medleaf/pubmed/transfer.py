@@ -1,15 +1,13 @@
-"""Requests to NLM's servers: which failures are tried again, and files that appear whole or not at all."""
+"""Requests to NLM's servers: which failures are tried again, and downloads that resume."""
 
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
 
 import httpx
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from medleaf.errors import InputError, UpstreamError
+from medleaf.errors import UpstreamError
 
 FIRST_PAUSE_SECONDS = 1.0
 MAX_FILE_BYTES = 2 << 30
@@ -38,13 +36,15 @@ def retrying(attempts: int = 3) -> Retrying:
 
 
 @contextmanager
-def answer(client: httpx.Client, method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
+def answer(
+    client: httpx.Client, method: str, url: str, *, retried: Collection[int] = (429,), **options: Any
+) -> Iterator[httpx.Response]:
     """A successful reply, to be streamed. An error quotes neither the URL nor the body, which can hold a secret."""
     try:
         with client.stream(method, url, **options) as response:
             status = response.status_code
             if not response.is_success:
-                transient = status == 429 or status >= 500
+                transient = status in retried or status >= 500
                 kind = TransientError if transient else MissingError if status in (404, 410) else UpstreamError
                 raise kind(f"{response.url.host} answered HTTP {status}")
             yield response
@@ -55,37 +55,36 @@ def answer(client: httpx.Client, method: str, url: str, **options: Any) -> Itera
 
 
 def read_body(response: httpx.Response, limit: int = MAX_PAGE_BYTES) -> bytes:
-    parts: list[bytes] = []
-    _copy(response.iter_bytes(), parts.append, limit)
-    return b"".join(parts)
+    return b"".join(_at_most(limit, response.iter_bytes()))
 
 
-def download(client: httpx.Client, url: str, file: IO[bytes]) -> None:
-    """Replace what `file` holds with the bytes as published, and rewind it."""
-    file.seek(0)
-    file.truncate()
-    # Raw, as some servers mark a .gz file with Content-Encoding, and its checksum is that of the packed bytes.
-    with answer(client, "GET", url, headers={"Accept-Encoding": "identity"}) as response:
-        _copy(response.iter_raw(), file.write, MAX_FILE_BYTES)
+def download(client: httpx.Client, url: str, file: IO[bytes], on_progress: Callable[[], None] = lambda: None) -> None:
+    """Replace what `file` holds with the bytes as published, and rewind it. A cut transfer resumes where it can."""
+    size, version = 0, None
+    while True:
+        # Raw, as some servers mark a .gz file with Content-Encoding, and its checksum is that of the packed bytes.
+        headers = {"Accept-Encoding": "identity"} | (
+            {"Range": f"bytes={size}-", "If-Range": version} if version else {}
+        )
+        before = size
+        try:
+            with answer(client, "GET", url, headers=headers) as response:
+                version = response.headers.get("ETag") or response.headers.get("Last-Modified")
+                size = file.seek(size if response.status_code == 206 else 0)
+                file.truncate()
+                for part in _at_most(MAX_FILE_BYTES, response.iter_raw(), size):
+                    size += file.write(part)
+                    on_progress()
+            break
+        except TransientError:
+            if not version or size <= before:
+                raise
     file.flush()
     file.seek(0)
 
 
-def _copy(parts: Iterator[bytes], write: Callable[[bytes], object], limit: int) -> None:
-    size = 0
+def _at_most(limit: int, parts: Iterator[bytes], size: int = 0) -> Iterator[bytes]:
     for part in parts:
         if (size := size + len(part)) > limit:
             raise UpstreamError(f"the reply is over {limit >> 20} MB")
-        write(part)
-
-
-@contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """Give a temporary path of the same name, which replaces `path` if all goes well."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
-            yield (draft := Path(folder) / path.name)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        yield part

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,8 +46,11 @@ class UpdateFile:
 class Source:
     """Unless a setting says otherwise, the baseline is in the folder `baseline` beside the update files."""
 
-    def __init__(self, settings: Settings, client: httpx.Client) -> None:
+    def __init__(
+        self, settings: Settings, client: httpx.Client, on_progress: Callable[[], None] = lambda: None
+    ) -> None:
         self._client = client
+        self._on_progress = on_progress
         self._updates = updates = _place(settings.pubmed_url)
         beside = updates.parent / "baseline" if isinstance(updates, Path) else urljoin(updates, "../baseline/")
         self._baseline = _place(settings.baseline_url) if settings.baseline_url else beside
@@ -93,7 +96,7 @@ class Source:
                 expected = self.checksum(file)
                 with _about(file.name):
                     if isinstance(place, str):
-                        download(self._client, place, stream)
+                        download(self._client, place, stream, self._on_progress)
                     found = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
                     if found != expected:
                         raise TransientError(f"its checksum is {found}, not the published {expected}")
@@ -107,6 +110,7 @@ class Source:
         return place / (file.name + suffix) if isinstance(place, Path) else place + file.name + suffix
 
     def _read(self, place: Path | str) -> str:
+        self._on_progress()
         if isinstance(place, Path):
             return place.read_text(encoding="utf-8-sig", errors="replace")
         with answer(self._client, "GET", place) as response:

@@ -1,8 +1,6 @@
-"""The service's way to the database and the broker. Either may be down, and nothing else may suffer for it."""
+"""The service's access to the database and the broker. An outage of either affects only the routes that need it."""
 
 import asyncio
-import logging
-import threading
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,7 +11,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 from sqlalchemy import Connection
 
-from medleaf.errors import MedleafError, UnavailableError
+from medleaf.errors import OutageError, UnavailableError
+from medleaf.service.background import BackgroundTask
 from medleaf.settings import Settings
 from medleaf.store import backlog, jobs, runs
 from medleaf.store.counters import read_counter
@@ -25,11 +24,10 @@ from medleaf.worker.jobs import tag_job_chunk
 if TYPE_CHECKING:
     from medleaf.tagger.tagger import Tagger
 
-log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
-PATIENCE_SECONDS = 4
-REST_SECONDS = 1
+QUERY_SECONDS = 4
+FAIL_FAST_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -39,51 +37,49 @@ class Metrics:
     chunks_waiting: int
 
 
-class Lane:
+class ThreadPool:
     """Threads apart from those that tagging needs. After an outage, calls that queued behind it fail at once."""
 
     def __init__(self, threads: int) -> None:
         self._limiter = CapacityLimiter(threads)
         self._outage = ""
-        self._resting_until = 0.0
+        self._failing_until = 0.0
 
     async def run(self, call: Callable[[], Result]) -> Result:
         def guarded() -> Result:
-            if time.monotonic() < self._resting_until:
-                raise UnavailableError(self._outage)
+            if time.monotonic() < self._failing_until:
+                raise OutageError(self._outage)
             try:
                 return call()
-            except UnavailableError as error:
-                self._outage, self._resting_until = str(error), time.monotonic() + REST_SECONDS
+            except OutageError as error:
+                self._outage, self._failing_until = str(error), time.monotonic() + FAIL_FAST_SECONDS
                 raise
 
         return await to_thread.run_sync(guarded, limiter=self._limiter)
 
 
 class Backend:
-    """With no broker, a thread here runs the batch jobs."""
+    """One thread here erases deleted jobs from the disk and, with no broker, another runs the batch jobs."""
 
     def __init__(self, settings: Settings, tagger: Callable[[], "Tagger"]) -> None:
-        self.database = Database(settings, patience=PATIENCE_SECONDS)
-        self.queries = Lane(8)
-        self.files = Lane(4)
+        self.database = Database(settings, query_seconds=QUERY_SECONDS)
+        self.queries = ThreadPool(8)
+        self.files = ThreadPool(4)
         """For reading uploads and writing results, which take long enough to hold up the queries."""
         self._broker = Broker(settings) if settings.broker_url else None
-        self._messages = Lane(4)
-        self._context = Context(self.database, tagger)
-        self._job_thread = threading.Thread(target=self._run_jobs, name="jobs", daemon=True)
-        self._wake, self._stop = threading.Event(), threading.Event()
+        self._messages = ThreadPool(4)
+        context, sweep = Context(self.database, tagger), settings.sweep_seconds
+        self._jobs = BackgroundTask("batch jobs", lambda: tag_job_chunk(context), retry=sweep, idle=sweep)
+        self._eraser = BackgroundTask("erasing deleted jobs", self._erase, retry=sweep)
 
     async def __aenter__(self) -> Self:
+        self._eraser.start()
         if self._broker is None:
-            self._job_thread.start()
+            self._jobs.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._stop.set()
-        self._wake.set()
-        if self._job_thread.is_alive():
-            await to_thread.run_sync(self._job_thread.join)
+        await asyncio.gather(to_thread.run_sync(self._jobs.stop), to_thread.run_sync(self._eraser.stop))
         self.database.close()
 
     async def read(self, query: Callable[[Connection], Result]) -> Result:
@@ -93,12 +89,13 @@ class Backend:
 
         return await self.queries.run(call)
 
-    async def write(self, change: Callable[[Connection], Result]) -> Result:
-        def call() -> Result:
+    async def delete_job(self, job_id: str) -> None:
+        def call() -> None:
             with self.database.writing() as connection:
-                return change(connection)
+                jobs.delete_job(connection, job_id)
 
-        return await self.queries.run(call)
+        await self.queries.run(call)
+        self._eraser.wake()
 
     async def outages(self) -> dict[str, UnavailableError | None]:
         """Why each server that is in use cannot be reached, if it cannot."""
@@ -133,23 +130,13 @@ class Backend:
     async def announce_job(self) -> None:
         if self._broker:
             await to_thread.run_sync(self._broker.wake, "medleaf.sweep")
-        self._wake.set()
+        self._jobs.wake()
 
-    def _run_jobs(self) -> None:
-        trouble = None
-        while not self._stop.is_set():
-            try:
-                busy, trouble = tag_job_chunk(self._context), None
-            except MedleafError as error:
-                if trouble != str(error):
-                    log.warning("batch jobs wait: %s", error)
-                busy, trouble = False, str(error)
-            except Exception:
-                log.exception("a batch job's chunk failed")
-                busy = False
-            if not busy:
-                self._wake.wait(self.database.settings.sweep_seconds)
-                self._wake.clear()
+    def _erase(self) -> bool:
+        if self.database.erase_deleted():
+            return False
+        time.sleep(1)  # so that writers get their turn while a long reader lasts
+        return True
 
 
 async def _backend(request: Request) -> Backend:

@@ -3,58 +3,111 @@
 import asyncio
 import codecs
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from pydantic_core import from_json
 from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MIB = 1 << 20
+STALL_SECONDS = 60
 MAX_JSON_BYTES = 4 * MIB
+MAX_JSON_BYTES_TOGETHER = 64 * MIB
 MAX_JSON_DEPTH = 200
 """Where pydantic's parser stops."""
 MAX_JSON_ITEMS = 20_000
 """Names and values. A full batch has 2,000, and parsing a million would hold the event loop for seconds."""
 UPLOAD_PATH = "/jobs"
+FULL_UPLOADS = 4
+"""Uploads under way may hold this many times the limit of one."""
+MAX_FORM_FIELDS, MAX_FIELD_BYTES = 300, 16 << 10
+_ALWAYS_ACCEPTED_BYTES = 64 << 10  # The server buffers as much for each connection anyway.
+_CLOSE = {"Connection": "close"}
 _ADVICE = f"send fewer texts at a time, or upload a file to {UPLOAD_PATH}"
 _JSON_ITEM = re.compile(rb""""(?:[^"\\]++|\\.)*+"?|[\]}]|[^\s",:\[\]{}]++""")
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json\s*(;.*)?", re.IGNORECASE)
 
 
 @dataclass
+class _Budget:
+    """The bytes that one body may have, and that the bodies of all requests under way may hold together."""
+
+    each: int
+    together: int
+    advice: str
+    held: int = 0
+
+    @contextmanager
+    def reading(self, headers: Headers, receive: Receive) -> Iterator[Receive]:
+        declared, seen = int(headers.get("content-length", 0)), 0
+        complete = False
+
+        async def receive_limited() -> Message:
+            nonlocal seen, complete
+            if complete:  # A streamed answer listens for a disconnection, for as long as it takes.
+                return await receive()
+            self._check_size(declared)
+            try:
+                async with asyncio.timeout(STALL_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"no part of the body came for {STALL_SECONDS} seconds", _CLOSE) from None
+            size, complete = len(message.get("body", b"")), not message.get("more_body")
+            seen, self.held = seen + size, self.held + size
+            self._check_size(seen)
+            if self.held > self.together and seen > _ALWAYS_ACCEPTED_BYTES:
+                raise HTTPException(503, "too many large requests are under way: try again shortly", _CLOSE)
+            return message
+
+        try:
+            yield receive_limited
+        finally:
+            self.held -= seen
+
+    def _check_size(self, size: int) -> None:
+        if size > self.each:
+            raise HTTPException(413, f"the body is past the limit of {self.each // MIB} MiB: {self.advice}")
+
+
 class BodyLimits:
     """Wraps `receive`, so a body is read only if a route asks for it, and a refusal reaches the error handlers."""
 
-    app: ASGIApp
-    max_upload_bytes: int
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    def __init__(self, app: ASGIApp, max_upload_bytes: int) -> None:
+        self.app = app
+        self._uploads = _Budget(max_upload_bytes, FULL_UPLOADS * max_upload_bytes, "MEDLEAF_MAX_UPLOAD_MB raises it")
+        self._json = _Budget(MAX_JSON_BYTES, MAX_JSON_BYTES_TOGETHER, _ADVICE)
+        self._turn = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            headers = Headers(scope=scope)
-            if scope["path"] == UPLOAD_PATH:
-                receive = _at_most(self.max_upload_bytes, "MEDLEAF_MAX_UPLOAD_MB raises it", headers, receive)
-            else:
-                receive = _only_json(headers, _at_most(MAX_JSON_BYTES, _ADVICE, headers, receive), self._turn)
-        await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        headers, upload = Headers(scope=scope), scope["path"] == UPLOAD_PATH
+        with (self._uploads if upload else self._json).reading(headers, receive) as limited:
+            await self.app(scope, limited if upload else _only_json(headers, limited, self._turn), send)
 
 
-def _at_most(limit: int, advice: str, headers: Headers, receive: Receive) -> Receive:
-    declared = int(headers.get("content-length", 0))
-    seen = 0
+class UploadRoute(APIRoute):
+    """Parses the form first: FastAPI would hold up to 2 GB of parts in memory, and call a full disk a bad body."""
 
-    async def receive_counted() -> Message:
-        nonlocal seen
-        if declared <= limit:
-            message = await receive()
-            seen += len(message.get("body", b""))
-            if seen <= limit:
-                return message
-        raise HTTPException(413, f"the body is past the limit of {limit // MIB} MiB: {advice}")
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
 
-    return receive_counted
+        async def handle_form(request: Request) -> Response:
+            try:
+                await request.form(max_files=1, max_fields=MAX_FORM_FIELDS, max_part_size=MAX_FIELD_BYTES)
+            except ClientDisconnect:
+                raise HTTPException(400, "the upload was cut off") from None
+            return await handle(request)
+
+        return handle_form if self.body_field else handle
 
 
 def _only_json(headers: Headers, receive: Receive, turn: asyncio.Lock) -> Receive:

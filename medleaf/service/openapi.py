@@ -9,10 +9,11 @@ _SCHEMAS = "#/components/schemas/"
 _GUARDED = {
     401: "The API key is missing or wrong.",
     403: "The service has no API key, and the request comes from another site or under an unknown host name.",
-    503: "A queue is full, or a model, the database or the broker is not available. Try again later.",
+    503: "A queue or a disk is full, or a model, the database or the broker is not available. Try again later.",
 }
 _WITH_BODY = {
     400: "The body cannot be parsed.",
+    408: "The body stopped arriving.",
     413: "The body, or a text in it, is past its limit.",
     415: "The body has the wrong Content-Type.",
 }

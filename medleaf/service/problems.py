@@ -1,5 +1,6 @@
 """Every failure as RFC 9457 problem details."""
 
+import errno
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -61,6 +62,13 @@ def add_problem_handlers(app: FastAPI) -> None:
     async def expected_failure(_: Request, error: errors.MedleafError) -> Response:
         status = next((STATUS_OF_ERROR[cls] for cls in type(error).__mro__ if cls in STATUS_OF_ERROR), 500)
         return problem(status, str(error))
+
+    @app.exception_handler(OSError)
+    async def full_disk(_: Request, error: OSError) -> Response:
+        """Outside the database, which reports its own disk, a request writes only to temporary files."""
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise error
+        return problem(503, "the server's temporary folder is full")
 
     @app.exception_handler(HTTPException)
     async def http_failure(_: Request, error: HTTPException) -> Response:

@@ -1,14 +1,19 @@
 """Citations that wait for the tagger, and their move into the articles together with their tags."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, Connection, delete, insert, literal, select
+from sqlalchemy import ARRAY, BigInteger, Connection, delete, insert, literal, select, update
 
 from medleaf.article import Article
+from medleaf.pubmed.xml import BadRecord
 from medleaf.store.counters import increase_counter
+from medleaf.store.cursor import count_records
 from medleaf.store.schema import CITATION_FIELDS, articles, backlog, tags
 from medleaf.tagger.prediction import Tag
+
+log = logging.getLogger(__name__)
 
 
 def add_chunk(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -35,6 +40,23 @@ def read_chunk(connection: Connection, chunk: int) -> list[Article]:
         select(backlog.c.pmid, backlog.c.title, backlog.c.abstract).where(backlog.c.chunk == chunk).order_by("pmid")
     )
     return [Article(id=str(row.pmid), title=row.title, abstract=row.abstract) for row in rows]
+
+
+def isolate(connection: Connection, chunk: int, reason: str) -> None:
+    """Split a chunk into chunks of one record or, if it is one already, set that record aside."""
+    in_chunk = backlog.c.chunk == chunk
+    rows = connection.execute(select(*backlog.c["pmid", "file_number", "counted_as"]).where(in_chunk)).all()
+    if len(rows) > 1:
+        for row in rows:
+            alone = increase_counter(connection, "chunks")
+            connection.execute(update(backlog).where(backlog.c.pmid == row.pmid).values(chunk=alone))
+        return
+    connection.execute(delete(backlog).where(in_chunk))
+    for pmid, file_number, counted_as in rows:
+        if counted_as:
+            count_records(connection, file_number, {counted_as: -1}, [BadRecord(str(pmid), reason)])
+        else:
+            log.warning("PMID %d keeps its earlier tags: %s", pmid, reason)
 
 
 def store_chunk(connection: Connection, chunk: int, model: str, tagged: Mapping[int, Sequence[Tag]]) -> None:

@@ -1,6 +1,6 @@
 """Which of NLM's files are applied, and how far into the next one the runs have come."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -8,24 +8,24 @@ from typing import Any, Literal
 from sqlalchemy import Connection, insert, select, update
 
 from medleaf.pubmed.updates import UpdateFile
-from medleaf.store.schema import files
+from medleaf.pubmed.xml import BadRecord
+from medleaf.store.schema import COUNTS, files, runs, set_aside
 
 State = Literal["pending", "applied", "skipped", "withdrawn"]
 
 
 @dataclass(frozen=True)
-class Progress:
+class KnownFile:
     file: UpdateFile
     state: State
     checksum: str | None
-    records_done: int
 
 
-def known_files(connection: Connection, state: State | None = None) -> list[Progress]:
+def known_files(connection: Connection, state: State | None = None) -> list[KnownFile]:
     """In the order in which they apply."""
     query = select(files).order_by(files.c.number)
     rows = connection.execute(query if state is None else query.where(files.c.state == state))
-    return [Progress(UpdateFile(r.number, r.name, r.baseline), r.state, r.checksum, r.records_done) for r in rows]
+    return [KnownFile(UpdateFile(r.number, r.name, r.baseline), r.state, r.checksum) for r in rows]
 
 
 def newest_applied(connection: Connection) -> str | None:
@@ -36,16 +36,47 @@ def newest_applied(connection: Connection) -> str | None:
 
 def add_files(connection: Connection, new: Iterable[UpdateFile]) -> None:
     if rows := [{"number": file.number, "name": file.name, "baseline": file.baseline} for file in new]:
-        connection.execute(insert(files).values(state="pending", records_done=0), rows)
+        connection.execute(insert(files).values(state="pending"), rows)
 
 
 def set_state(connection: Connection, file: UpdateFile, state: State) -> None:
-    _change(connection, file, state=state, applied=datetime.now(UTC) if state == "applied" else None)
+    """An applied file's counts stay with its run, and reading it again starts from nothing."""
+    done = {"applied": datetime.now(UTC), "run_id": None, "counts": None} if state == "applied" else {"applied": None}
+    _change(connection, file.number, state=state, **done)
 
 
-def save_position(connection: Connection, file: UpdateFile, checksum: str, records_done: int) -> None:
-    _change(connection, file, checksum=checksum, records_done=records_done)
+def start_file(connection: Connection, file: UpdateFile, checksum: str, run_id: int) -> int:
+    """Return how many records were read before. This run takes over their counts, so that its own add up."""
+    row = _row(connection, file.number)
+    counts: dict[str, int] = (row.counts or {}) if row.checksum == checksum else {}
+    if counts:
+        _count_in_run(connection, row.run_id, {name: -count for name, count in counts.items()})
+        _count_in_run(connection, run_id, counts)
+        earlier = update(set_aside).where(set_aside.c.run_id == row.run_id, set_aside.c.file == file.name)
+        connection.execute(earlier.values(run_id=run_id))
+    _change(connection, file.number, checksum=checksum, run_id=run_id, counts=counts)
+    return sum(counts.values())
 
 
-def _change(connection: Connection, file: UpdateFile, **values: Any) -> None:
-    connection.execute(update(files).where(files.c.number == file.number).values(values))
+def count_records(connection: Connection, number: int, counts: Mapping[str, int], bad: Sequence[BadRecord]) -> None:
+    """Add to the counts of a file that is being read, and of its run. Their sum is the position in the file."""
+    row = _row(connection, number)
+    counts = {**counts, "set_aside": len(bad)}
+    _change(connection, number, counts={name: row.counts.get(name, 0) + counts.get(name, 0) for name in COUNTS})
+    _count_in_run(connection, row.run_id, counts)
+    if bad:
+        rows = [{"record": record.id, "reason": record.reason} for record in bad]
+        connection.execute(insert(set_aside).values(run_id=row.run_id, file=row.name), rows)
+
+
+def _count_in_run(connection: Connection, run_id: int, counts: Mapping[str, int]) -> None:
+    sums = {f"count_{name}": runs.c[f"count_{name}"] + count for name, count in counts.items()}
+    connection.execute(update(runs).where(runs.c.id == run_id).values(sums))
+
+
+def _row(connection: Connection, number: int) -> Any:
+    return connection.execute(select(files).where(files.c.number == number)).one()
+
+
+def _change(connection: Connection, number: int, **values: Any) -> None:
+    connection.execute(update(files).where(files.c.number == number).values(values))

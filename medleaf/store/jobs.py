@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from medleaf.errors import NotFoundError
 from medleaf.store.counters import increase_counter
-from medleaf.store.schema import job_chunks, jobs
+from medleaf.store.schema import job_chunks, job_workbooks, jobs
 
 State = Literal["queued", "running", "done", "failed"]
 NAMED_PROBLEMS = 100
@@ -33,15 +33,13 @@ class Job:
     error: str | None
     created: datetime
     finished: datetime | None
+    summary: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """One go at a chunk. `number` counts those that ended in a crash too."""
-
+class Chunk:
     job: Job
     position: int
-    number: int
     records: bytes
 
 
@@ -53,14 +51,16 @@ def add_job(
     options: dict[str, Any],
     total: int,
     notes: list[str],
+    summary: dict[str, Any] | None = None,
+    workbook: bytes | None = None,
 ) -> Job:
     """Each chunk comes with the position of its first record, counted from 0."""
     job_id, number = uuid4().hex, increase_counter(connection, "jobs")
     job = {"id": job_id, "number": number, "name": name, "options": options, "total": total, "notes": notes}
-    connection.execute(insert(jobs).values(**job, state="queued", created=datetime.now(UTC)))
-    for position, records in chunks:
-        chunk = {"id": increase_counter(connection, "chunks"), "job_id": job_id, "position": position}
-        connection.execute(insert(job_chunks), {**chunk, "waiting": True, "records": records})
+    connection.execute(insert(jobs).values(**job, summary=summary, state="queued", created=datetime.now(UTC)))
+    if workbook:
+        connection.execute(insert(job_workbooks), {"job_id": job_id, "content": workbook})
+    _add_chunks(connection, job_id, chunks)
     return get_job(connection, job_id)
 
 
@@ -88,14 +88,20 @@ def waiting_chunks(connection: Connection) -> list[int]:
     return list(connection.scalars(query.order_by(job_chunks.c.position, job_chunks.c.id)))
 
 
-def start_chunk(connection: Connection, chunk: int) -> Attempt | None:
+def start_chunk(connection: Connection, chunk: int) -> Chunk | None:
     """None if the chunk no longer waits."""
-    counted = update(job_chunks).where(job_chunks.c.id == chunk, job_chunks.c.waiting)
-    row = connection.execute(counted.values(attempts=job_chunks.c.attempts + 1).returning(job_chunks)).first()
+    row = connection.execute(select(job_chunks).where(job_chunks.c.id == chunk, job_chunks.c.waiting)).first()
     if row is None:
         return None
     _change(connection, row.job_id, state="running")
-    return Attempt(get_job(connection, row.job_id), row.position, row.attempts, row.records)
+    return Chunk(get_job(connection, row.job_id), row.position, row.records)
+
+
+def split_chunk(connection: Connection, chunk: int, parts: Iterable[bytes]) -> None:
+    """Replace a chunk by new ones of one record each."""
+    removed = delete(job_chunks).where(job_chunks.c.id == chunk).returning(job_chunks.c.job_id, job_chunks.c.position)
+    job_id, position = connection.execute(removed).one()
+    _add_chunks(connection, job_id, enumerate(parts, position))
 
 
 def finish_chunk(
@@ -127,6 +133,17 @@ def read_chunk(connection: Connection, job_id: str, position: int) -> tuple[byte
     if row is None:
         raise NotFoundError(f"job {job_id} was deleted")
     return row.records, row.results
+
+
+def read_workbook(connection: Connection, job_id: str) -> bytes | None:
+    content: bytes | None = connection.scalar(select(job_workbooks.c.content).where(job_workbooks.c.job_id == job_id))
+    return content
+
+
+def _add_chunks(connection: Connection, job_id: str, chunks: Iterable[tuple[int, bytes]]) -> None:
+    for position, records in chunks:
+        chunk = {"id": increase_counter(connection, "chunks"), "job_id": job_id, "position": position}
+        connection.execute(insert(job_chunks), {**chunk, "waiting": True, "records": records})
 
 
 def _change(connection: Connection, job_id: str, **values: Any) -> None:

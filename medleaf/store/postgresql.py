@@ -1,54 +1,103 @@
 """What is particular to PostgreSQL."""
 
+import socket
+import threading
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, Self, cast
 
 import psycopg
-from psycopg.abc import PQGen
-from sqlalchemy import URL, Connection, create_engine, event, exc, func, select
+from sqlalchemy import URL, BigInteger, Connection, create_engine, event, exc, func, literal, select
 
-Answer = TypeVar("Answer")
+from medleaf.store.failures import LOCK_WAIT_SECONDS, Failure
 
+_WRITE_SECONDS = 600
+_WRITE_LOCK = zlib.crc32(b"medleaf write") % 2**31, 1
 _SESSION = {
     "jit": "off",  # compiling a search takes longer than running it
+    "lock_timeout": f"{LOCK_WAIT_SECONDS}s",
     # A host that vanishes gives up its locks within a minute, and a frozen writer within five.
     "tcp_keepalives_idle": "30",
     "tcp_keepalives_interval": "10",
     "tcp_keepalives_count": "3",
     "idle_in_transaction_session_timeout": "5min",
 }
+# By SQLSTATE, or by its class: the first two characters.
+_FAILURES = {
+    "55P03": Failure.BUSY,
+    "53100": Failure.DISK_FULL,
+    "57014": Failure.SLOW,
+    "42": Failure.QUERY,
+    **dict.fromkeys(("22", "23", "54", "P0")),
+}
 
 
-class _ImpatientConnection(psycopg.Connection[Any]):
-    """No setting of libpq's ends the wait for a server that keeps the connection open and says nothing."""
+class _Connection(psycopg.Connection[Any]):
+    """Closes its socket when the server stays silent past `statement_seconds`, which no setting of libpq's does."""
 
-    patience: float | None = None
+    statement_seconds = 0
+    """As PostgreSQL's `statement_timeout`: 0 is no limit."""
 
-    def wait(self, gen: PQGen[Answer], interval: float = 0.1, timeout: float | None = None) -> Answer:
+    @contextmanager
+    def deadline(self) -> Iterator[None]:
+        expired = threading.Event()
+
+        def hang_up() -> None:
+            expired.set()
+            with (
+                suppress(OSError, psycopg.Error),
+                socket.fromfd(self.fileno(), socket.AF_INET, socket.SOCK_STREAM) as duplicate,
+            ):
+                duplicate.shutdown(socket.SHUT_RDWR)
+
+        # A second longer, so that a server which is only slow reports its own timeout.
+        timer = threading.Timer(self.statement_seconds + 1, hang_up)
+        if self.statement_seconds:
+            timer.start()
         try:
-            return super().wait(gen, interval, self.patience if timeout is None else timeout)
-        except psycopg.errors._WaitTimeout:
-            self.close()
-            raise psycopg.OperationalError(f"no answer in {self.patience} seconds") from None
+            yield
+        except psycopg.OperationalError:
+            if not expired.is_set():
+                raise
+            raise psycopg.OperationalError(f"no answer in {self.statement_seconds} seconds") from None
+        finally:
+            timer.cancel()
+
+    def commit(self) -> None:
+        with self.deadline():
+            super().commit()
+
+    def rollback(self) -> None:
+        with self.deadline():
+            super().rollback()
+
+
+class _Cursor(psycopg.Cursor[Any]):
+    def execute(self, *arguments: Any, **options: Any) -> Self:
+        with cast(_Connection, self.connection).deadline():
+            return super().execute(*arguments, **options)
+
+    def executemany(self, *arguments: Any, **options: Any) -> None:
+        with cast(_Connection, self.connection).deadline():
+            super().executemany(*arguments, **options)
 
 
 class PostgreSQL:
-    def __init__(self, url: URL, patience: float | None) -> None:
-        self._patience = patience
+    def __init__(self, url: URL, query_seconds: int) -> None:
+        self._query_seconds = query_seconds
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=-1, hide_parameters=True
         )
         event.listen(self.engine, "do_connect", self._connect)
 
-    def _connect(self, _dialect: object, _record: object, _args: object, given: dict[str, Any]) -> _ImpatientConnection:
-        parameters: dict[str, Any] = {"connect_timeout": min(int(self._patience or 20) // 2, 10) or 1, **given}
+    def _connect(self, _dialect: object, _record: object, _args: object, given: dict[str, Any]) -> _Connection:
+        parameters: dict[str, Any] = {"connect_timeout": min(self._query_seconds // 2, 10) or 1, **given}
         parameters["client_encoding"] = "utf8"  # or a database made under the C locale answers in bytes
         # Never prepared: a generic plan would not know the search's list of headings.
-        connection = _ImpatientConnection.connect(**parameters, prepare_threshold=None)
-        connection.patience = self._patience
-        session = _SESSION | {"statement_timeout": f"{self._patience or 0}s"}
+        connection = _Connection.connect(**parameters, prepare_threshold=None, cursor_factory=_Cursor)
+        connection.statement_seconds = self._query_seconds
+        session = _SESSION | {"statement_timeout": f"{self._query_seconds}s"}
         connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in session.items()))
         connection.commit()
         return connection
@@ -59,27 +108,40 @@ class PostgreSQL:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        with (
-            self.engine.connect().execution_options(isolation_level="READ COMMITTED") as connection,
-            connection.begin(),
-        ):
-            connection.execute(select(func.pg_advisory_xact_lock(*_key("write", 1))))
-            yield connection
+    def writing(self, *, limited: bool = True) -> Iterator[Connection]:
+        seconds = _WRITE_SECONDS if limited else 0
+        with self.engine.connect().execution_options(isolation_level="READ COMMITTED") as connection:
+            driver = cast(_Connection, connection.connection.driver_connection)
+            try:
+                with connection.begin():
+                    connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{seconds}s'")
+                    driver.statement_seconds = seconds
+                    connection.execute(select(func.pg_advisory_xact_lock(*_WRITE_LOCK)))
+                    yield connection
+            finally:
+                driver.statement_seconds = self._query_seconds
 
     @contextmanager
-    def claim(self, kind: str, numbers: Iterable[int]) -> Iterator[int | None]:
+    def process_lock(self, key: int) -> Iterator[None]:
         with self.engine.connect() as connection:
             try:
-                free = (n for n in numbers if connection.scalar(select(func.pg_try_advisory_lock(*_key(kind, n)))))
-                number = next(free, None)
+                connection.execute(select(func.pg_advisory_lock(literal(key, BigInteger))))
                 connection.commit()
-                yield number
+                yield
             finally:
                 # If the connection is gone, so is the lock.
                 with suppress(exc.DBAPIError, exc.PendingRollbackError):
                     connection.execute(select(func.pg_advisory_unlock_all()))
 
+    def is_locked(self, connection: Connection, key: int) -> bool:
+        return not connection.scalar(select(func.pg_try_advisory_xact_lock_shared(literal(key, BigInteger))))
 
-def _key(kind: str, number: int) -> tuple[int, int]:
-    return zlib.crc32(f"medleaf {kind}".encode()) % 2**31, number % 2**31
+    def erase_deleted(self) -> bool:
+        """Left to the server's autovacuum."""
+        return True
+
+    @staticmethod
+    def classify(error: BaseException) -> Failure | None:
+        # A value that psycopg itself refuses, such as text with a NUL, has no SQLSTATE.
+        state = getattr(error, "sqlstate", None) or ("22" if isinstance(error, psycopg.DataError) else "")
+        return _FAILURES.get(state, _FAILURES.get(state[:2], Failure.OUTAGE))

@@ -1,14 +1,14 @@
 """The record of each nightly run."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from medleaf.errors import NotFoundError, UnavailableError
-from medleaf.pubmed.xml import BadRecord
+from medleaf.store.claims import is_claimed
+from medleaf.store.database import Database
 from medleaf.store.schema import COUNTS, runs, set_aside
 
 State = Literal["waiting", "running", "succeeded", "failed", "interrupted"]
@@ -28,10 +28,13 @@ class Run:
     error: str | None
 
 
+_ENDED = "its process ended, froze or lost the database"
+
+
 def take_run(connection: Connection) -> Run:
     """Go on with the waiting run, or start one. The caller holds the claim, so one that is `running` has died."""
     now = datetime.now(UTC)
-    died = {"state": "interrupted", "finished": now, "error": "its process ended or lost the database"}
+    died = {"state": "interrupted", "finished": now, "error": _ENDED}
     connection.execute(update(runs).where(runs.c.state == "running").values(died))
     waiting = update(runs).where(runs.c.state == "waiting").values(state="running").returning(runs)
     fresh = insert(runs).values(state="running", started=now).returning(runs)
@@ -39,17 +42,14 @@ def take_run(connection: Connection) -> Run:
 
 
 def change_run(connection: Connection, run_id: int, **values: Any) -> Run:
-    """Every write of a run's comes with this, so one that has lost its claim to another can write nothing more."""
+    """Each of a run's transactions calls this, so one that has lost its claim to another can write nothing more."""
     mine = update(runs).where(runs.c.id == run_id, runs.c.state == "running")
-    row = connection.execute(mine.values(values).returning(runs)).first()
+    row = connection.execute(mine.values({"state": "running"} | values).returning(runs)).first()
     if row is None:
-        raise UnavailableError(f"run {run_id} lost its database connection, and another run has taken over")
+        raise UnavailableError(
+            f"run {run_id} was stalled or lost its database connection, and another run has taken over"
+        )
     return _run(row)
-
-
-def add_counts(connection: Connection, run_id: int, counts: Mapping[str, int]) -> Run:
-    sums = {f"count_{name}": runs.c[f"count_{name}"] + counts.get(name, 0) for name in COUNTS}
-    return change_run(connection, run_id, **sums)
 
 
 def finish_run(connection: Connection, run_id: int, state: State, error: str | None = None) -> Run:
@@ -62,16 +62,20 @@ def list_runs(connection: Connection, *, after: int | None = None, limit: int = 
     return [_run(row) for row in connection.execute(query if after is None else query.where(runs.c.id < after))]
 
 
+def current_runs(database: Database, *, after: int | None = None, limit: int = 20) -> list[Run]:
+    """As `list_runs`, but a run whose process is gone is `interrupted` before the next run has recorded that."""
+    claimed = is_claimed(database, "nightly")  # Asked before and after, as a run may start or end meanwhile.
+    with database.reading() as connection:
+        found = list_runs(connection, after=after, limit=limit)
+    if claimed or is_claimed(database, "nightly"):
+        return found
+    return [replace(run, state="interrupted", error=_ENDED) if run.state == "running" else run for run in found]
+
+
 def last_success(connection: Connection) -> datetime | None:
     good = select(runs.c.finished).where(runs.c.state == "succeeded")
     finished: datetime | None = connection.scalar(good.order_by(runs.c.id.desc()).limit(1))
     return finished
-
-
-def add_set_aside(connection: Connection, run_id: int, file: str, records: Sequence[BadRecord]) -> None:
-    if records:
-        rows = [{"record": record.id, "reason": record.reason} for record in records]
-        connection.execute(insert(set_aside).values(run_id=run_id, file=file), rows)
 
 
 def list_set_aside(connection: Connection, run_id: int, *, after: int | None = None, limit: int = 20) -> list[Any]:

@@ -97,9 +97,17 @@ tags = Table(
 )
 
 # Citations that wait for the tagger. Newer text replaces a row under a new chunk number, so no number is used twice.
-backlog = Table("backlog", metadata, Column("chunk", BigInteger, nullable=False, index=True), *_citation_columns())
+# `counted_as` is the count, of the file `file_number`, that includes the row. A row queued by `retag` has neither.
+backlog = Table(
+    "backlog",
+    metadata,
+    Column("chunk", BigInteger, nullable=False, index=True),
+    *_citation_columns(),
+    Column("file_number", Integer),
+    Column("counted_as", Text),
+)
 
-# The last word on each PMID, deleted ones too, which keeps an older file from undoing a newer one.
+# The last update file that contained each PMID, deleted ones too, which keeps an older file from undoing a newer one.
 ledger = Table(
     "ledger",
     metadata,
@@ -109,7 +117,8 @@ ledger = Table(
     Column("deleted", Boolean, nullable=False),
 )
 
-# The cursor: the pending file with the lowest number, and `records_done` within the copy that has this checksum.
+# The cursor: the pending file with the lowest number, and the `counts` of the records that were read from the
+# copy with this checksum. The run `run_id` includes those counts in its own.
 files = Table(
     "files",
     metadata,
@@ -118,8 +127,9 @@ files = Table(
     Column("baseline", Boolean, nullable=False),
     Column("state", Text, nullable=False),
     Column("checksum", Text),
-    Column("records_done", Integer, nullable=False),
     Column("applied", Instant),
+    Column("run_id", BigInteger),
+    Column("counts", JSON(none_as_null=True)),
 )
 
 COUNTS = ("new", "changed", "unchanged", "deleted", "superseded", "set_aside")
@@ -148,6 +158,16 @@ set_aside = Table(
     Column("reason", Text, nullable=False),
 )
 
+claims = Table(
+    "claims",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("holder", BigInteger, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("renewed", Instant, nullable=False),
+)
+
 counters = Table(
     "counters",
     metadata,
@@ -173,9 +193,18 @@ jobs = Table(
     Column("error", Text),
     Column("created", Instant, nullable=False),
     Column("finished", Instant),
+    Column("summary", JSON(none_as_null=True)),
 )
 
-# `records` and `results` are zlib-compressed JSON Lines. Uploaded text is nowhere else.
+# An uploaded xlsx as it came, so that a download keeps its other sheets. Apart from `jobs`, whose rows change often.
+job_workbooks = Table(
+    "job_workbooks",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# `records` and `results` are zlib-compressed JSON Lines.
 job_chunks = Table(
     "job_chunks",
     metadata,
@@ -183,7 +212,6 @@ job_chunks = Table(
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
     Column("position", Integer, nullable=False),
     Column("waiting", Boolean, nullable=False, index=True),
-    Column("attempts", Integer, nullable=False, default=0),
     Column("records", LargeBinary, nullable=False),
     Column("results", LargeBinary),
     Index(None, "job_id", "position", unique=True),

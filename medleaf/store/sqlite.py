@@ -1,14 +1,24 @@
 """What is particular to SQLite."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine
 
-_LOCK_FILES = 64  # per kind of claim
+from medleaf.store.failures import LOCK_WAIT_SECONDS, Failure
+
+_INCREMENTAL = 2  # a value of PRAGMA auto_vacuum
+_FAILURES = {
+    sqlite3.SQLITE_BUSY: Failure.BUSY,
+    sqlite3.SQLITE_FULL: Failure.DISK_FULL,
+    sqlite3.SQLITE_ERROR: Failure.QUERY,
+    sqlite3.SQLITE_CONSTRAINT: None,
+    sqlite3.SQLITE_MISMATCH: None,
+    sqlite3.SQLITE_TOOBIG: None,
+}
 
 
 class SQLite:
@@ -22,14 +32,24 @@ class SQLite:
     def _connect(self) -> sqlite3.Connection:
         try:
             self._locks.mkdir(parents=True, exist_ok=True)
-            # With isolation_level=None the driver leaves BEGIN to us, and DDL is inside the transaction too.
-            connection = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
             # The switch to WAL does not wait for another process that is making the same switch.
-            with FileLock(self._locks / "open"):
+            with self._turn():
+                if new := not self._path.exists():
+                    self._path.touch(0o600)
+                for suffix in ("", "-wal", "-shm"):
+                    with suppress(FileNotFoundError, PermissionError):
+                        Path(f"{self._path}{suffix}").chmod(0o600)
+                # With isolation_level=None the driver leaves BEGIN to us, and DDL is inside the transaction too.
+                connection = sqlite3.connect(
+                    self._path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                if new:
+                    connection.execute(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
                 connection.execute("PRAGMA journal_mode = WAL")
         except OSError as error:
             raise sqlite3.OperationalError(error) from error
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA cache_size = -32768")  # KiB: a chunk's tags touch thousands of index pages
         connection.execute("PRAGMA journal_size_limit = 67108864")
         return connection
@@ -41,19 +61,43 @@ class SQLite:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, *, limited: bool = True) -> Iterator[Connection]:
         with self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     @contextmanager
-    def claim(self, kind: str, numbers: Iterable[int]) -> Iterator[int | None]:
-        for number in numbers:
+    def process_lock(self, key: int) -> Iterator[None]:
+        path = self._locks / str(key)
+        with FileLock(path):
             try:
-                held = FileLock(self._locks / f"{kind}-{number % _LOCK_FILES}").acquire(blocking=False)
-            except Timeout:
-                continue
-            with held:
-                yield number
-            return
-        yield None
+                yield
+            finally:
+                with suppress(OSError):
+                    path.unlink()
+
+    def is_locked(self, connection: Connection, key: int) -> bool:
+        path = self._locks / str(key)
+        try:
+            # One probe at a time, or each would take the other for the holder.
+            with self._turn(), FileLock(path, blocking=False), suppress(OSError):
+                path.unlink()
+        except Timeout:
+            return True
+        return False
+
+    def erase_deleted(self) -> bool:
+        with closing(self._connect()) as connection:
+            if connection.execute("PRAGMA auto_vacuum").fetchone() != (_INCREMENTAL,):  # made by release 0.1.0
+                connection.executescript(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM")
+            connection.executescript("PRAGMA incremental_vacuum")
+            connection.execute("PRAGMA busy_timeout = 500")  # The checkpoint blocks writers while it waits for readers.
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            return not busy
+
+    @staticmethod
+    def classify(error: BaseException) -> Failure | None:
+        return _FAILURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, Failure.OUTAGE)
+
+    def _turn(self) -> FileLock:
+        return FileLock(self._locks / "open", LOCK_WAIT_SECONDS)

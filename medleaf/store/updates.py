@@ -48,6 +48,7 @@ def apply_records(connection: Connection, records: Sequence[Citation | Deletion]
     counts: Counter[str] = Counter()
     texts = stored | waiting
     winners: dict[int, dict[str, Any] | None] = {}
+    outcomes: dict[int, str] = {}
     for record in records:
         entry = Entry(record.version, file_number, isinstance(record, Deletion))
         if record.pmid in entries and not entry.overrules(entries[record.pmid]):
@@ -62,7 +63,8 @@ def apply_records(connection: Connection, records: Sequence[Citation | Deletion]
         entered = record.entered or (before.entered if before else datetime.now(UTC).date())
         texts[record.pmid] = text = _Text(record.article.title, record.article.abstract, entered)
         winners[record.pmid] = _row(record, entered)
-        counts["new" if before is None else "unchanged" if before[:2] == text[:2] else "changed"] += 1
+        outcomes[record.pmid] = "new" if before is None else "unchanged" if before[:2] == text[:2] else "changed"
+        counts[outcomes[record.pmid]] += 1
     if not winners:
         return counts
 
@@ -72,7 +74,14 @@ def apply_records(connection: Connection, records: Sequence[Citation | Deletion]
     connection.execute(delete(articles).where(articles.c.pmid.in_(winners.keys() - texts)))
     rows = {pmid: row for pmid, row in winners.items() if row}
     same = {pmid for pmid in rows.keys() & stored.keys() - waiting if stored[pmid][:2] == texts[pmid][:2]}
-    add_chunk(connection, [row for pmid, row in rows.items() if pmid not in same])
+    add_chunk(
+        connection,
+        [
+            row | {"file_number": file_number, "counted_as": outcomes[pmid]}
+            for pmid, row in rows.items()
+            if pmid not in same
+        ],
+    )
     _revise(connection, [rows[pmid] for pmid in sorted(same)])
     for pmid in same:
         if stored[pmid].entered != texts[pmid].entered:

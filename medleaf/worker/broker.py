@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from medleaf.errors import InputError, UnavailableError
+from medleaf.errors import InputError, OutageError
 from medleaf.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def make_celery(settings: Settings) -> Any:
         # Together these keep a busy worker from holding back a message that an idle one could take.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
-        # Ends a hung task, and with it its claim, before Redis hands its message out again after an hour.
+        # Ends a hung task before Redis hands its message out again after an hour.
         task_time_limit=50 * 60,
         worker_concurrency=1,  # each process holds a model
         broker_connection_max_retries=None,
@@ -71,7 +71,7 @@ class Broker:
         self._quiet_until = 0.0
 
     def check(self) -> None:
-        """Raise UnavailableError unless the broker answers."""
+        """Raise OutageError unless the broker answers."""
         with self._connection():
             pass
 
@@ -83,7 +83,7 @@ class Broker:
             with self._connection() as connection:
                 for _ in range(count):
                     self._app.send_task(task, connection=connection, retry=False, ignore_result=True)
-        except UnavailableError as error:
+        except OutageError as error:
             log.warning("%s", error)
             self._quiet_until = time.monotonic() + _QUIET_SECONDS
 
@@ -95,4 +95,4 @@ class Broker:
                 connection.ensure_connection(max_retries=0)
                 yield connection
         except Exception as error:  # kombu lets each transport's own errors through
-            raise UnavailableError(f"the broker is unavailable: {error}") from error
+            raise OutageError(f"the broker is unavailable: {error}") from error

@@ -4,7 +4,6 @@ import logging
 from datetime import UTC, datetime
 from functools import cache
 
-from medleaf.errors import MedleafError, without_message
 from medleaf.runtime.allocator import limit_kernel_caches
 from medleaf.settings import load_settings
 from medleaf.store import backlog, jobs, runs
@@ -43,15 +42,8 @@ def resume() -> None:
 
 def tag() -> None:
     """Tag one chunk. Someone is waiting for a job, so those come first."""
-    try:
-        if tag_job_chunk(_context()):
-            return
-    except MedleafError:
-        raise
-    except Exception as error:  # Celery would log its message, which may quote uploaded text.
-        log.error("a batch job's chunk failed\n%s", without_message(error))
-        return
-    tag_chunk(_context())
+    if not tag_job_chunk(_context()):
+        tag_chunk(_context())
 
 
 def sweep() -> None:

@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Context:
-    """`tagger` gives the current model. `wake` tells other workers, if there are any, that one more chunk waits."""
+    """`tagger` gives the current model. `wake` tells other workers, if there are any, that one more chunk waits.
+
+    `heartbeat` is called as long work makes progress, and renews the claim that the work is done under.
+    """
 
     database: Database
     tagger: Callable[[], "Tagger"]
     wake: Callable[[], None] = lambda: None
+    heartbeat: Callable[[], None] = lambda: None
 
     @property
     def settings(self) -> Settings:

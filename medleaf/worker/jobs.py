@@ -1,30 +1,57 @@
 """Tagging batch jobs, a chunk at a time."""
 
+import json
+import zlib
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from medleaf.errors import InputError
 from medleaf.store import jobs
+from medleaf.store.database import Database
+from medleaf.tagger.tags import TagOptions
+from medleaf.worker.chunks import UNUSABLE, tag_next
 from medleaf.worker.context import Context
 from medleaf.worker.job_files import tag_packed
 
-MAX_ATTEMPTS = 5
+if TYPE_CHECKING:
+    from medleaf.tagger.tagger import Tagger
 
 
 def tag_job_chunk(context: Context) -> bool:
     """Tag the next chunk that nobody else is on. False if there is none."""
-    database = context.database
-    with database.reading() as connection:
+    with context.database.reading() as connection:
         waiting = jobs.waiting_chunks(connection)
-    with database.claim("job", waiting) as chunk:
+    return tag_next(context, "job", waiting, _tag, _isolate)
+
+
+def _tag(database: Database, tagger: "Tagger", number: int) -> None:
+    with database.writing() as connection:
+        chunk = jobs.start_chunk(connection, number)
         if chunk is None:
-            return False
-        tagger = context.tagger()  # before the attempt counts: a missing model is not the job's fault
-        with database.writing() as connection:
-            attempt = jobs.start_chunk(connection, chunk)
-            if attempt is None:
-                return True
-            if attempt.number > MAX_ATTEMPTS:
-                error = f"tagging failed {MAX_ATTEMPTS} times from record {attempt.position + 1:,} on; see the log"
-                jobs.fail_job(connection, attempt.job.id, error)
-                return True
-        results, tagged, problems = tag_packed(tagger, attempt.records, attempt.job.options, attempt.position)
-        with database.writing() as connection:
-            jobs.finish_chunk(connection, chunk, results, model=tagger.version, tagged=tagged, problems=problems)
-    return True
+            return
+        try:
+            tagger.check_options(TagOptions(**chunk.job.options))
+        except InputError as error:  # The job was made under a model with another edition of MeSH.
+            jobs.fail_job(connection, chunk.job.id, str(error))
+            return
+    results, tagged, problems = tag_packed(tagger, chunk.records, chunk.job.options, chunk.position)
+    with database.writing() as connection:
+        jobs.finish_chunk(connection, number, results, model=tagger.version, tagged=tagged, problems=problems)
+
+
+def _isolate(connection: Connection, number: int) -> None:
+    """A record that is given a `problem` stays in the results, but no longer reaches the tagger."""
+    chunk = jobs.start_chunk(connection, number)
+    if chunk is None:
+        return
+    try:
+        records = [json.loads(line) for line in zlib.decompress(chunk.records).splitlines()]
+    except (zlib.error, ValueError):
+        records = []
+    if len(records) == 1 and not records[0]["problem"]:
+        records[0]["problem"] = UNUSABLE
+    elif len(records) <= 1:
+        jobs.fail_job(connection, chunk.job.id, f"record {chunk.position + 1:,} is damaged: upload the file again")
+        return
+    jobs.split_chunk(connection, number, [zlib.compress(json.dumps(record).encode()) for record in records])

@@ -2,20 +2,22 @@
 
 import gzip
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO, cast
 
 from medleaf.article import MAX_TEXT_CHARS
-from medleaf.errors import InputError, MedleafError, UnavailableError, UpstreamError
+from medleaf.errors import InputError, MedleafError, UnavailableError, UpstreamError, without_message
 from medleaf.pubmed.transfer import open_client
-from medleaf.pubmed.updates import Source
+from medleaf.pubmed.updates import Source, UpdateFile
 from medleaf.pubmed.xml import BadRecord, Citation, Deletion, read_pubmed_xml
 from medleaf.store import cursor, runs
-from medleaf.store.cursor import Progress
+from medleaf.store.claims import claim
 from medleaf.store.runs import Run
 from medleaf.store.updates import apply_records
+from medleaf.worker.chunks import NOT_THE_RECORDS_FAULT, UNUSABLE
 from medleaf.worker.context import Context
 from medleaf.worker.planning import make_plan
 from medleaf.worker.tagging import drain
@@ -37,19 +39,20 @@ def run_nightly(
     `wanted` is asked once no other run can start or end.
     """
     database = context.database
-    with database.claim("nightly") as claim, open_client() as client:
-        if claim is None or not wanted():
+    with claim(database, "nightly") as mine, open_client() as client:
+        if mine is None or not wanted():
             return None
+        context = replace(context, heartbeat=mine.renew)
         with database.writing() as connection:
             run = runs.take_run(connection)
         try:
-            source = Source(context.settings, client)
+            source = Source(context.settings, client, context.heartbeat)
             if since or skip or not (one_file and run.planned):
                 run = _plan(context, source, run, since, skip)
             with database.reading() as connection:
                 pending = cursor.known_files(connection, "pending")
-            for progress in pending[:1] if one_file else pending:
-                run = _apply_file(context, source, run, progress)
+            for known in pending[:1] if one_file else pending:
+                run = _apply_file(context, source, run, known.file)
             drain(context)  # what a failed or skipped file left
             with database.writing() as connection:
                 if one_file and len(pending) > 1:
@@ -77,28 +80,39 @@ def _plan(context: Context, source: Source, run: Run, since: str | None, skip: C
     return run
 
 
-def _apply_file(context: Context, source: Source, run: Run, progress: Progress) -> Run:
-    file = progress.file
+def _apply_file(context: Context, source: Source, run: Run, file: UpdateFile) -> Run:
     log.info("applying %s", file.name)
     with source.open(file) as (packed, checksum), gzip.open(packed) as stream:
-        done = progress.records_done if checksum == progress.checksum else 0
+        with context.database.writing() as connection:
+            runs.change_run(connection, run.id)
+            done = cursor.start_file(connection, file, checksum, run.id)
         records = islice(_records(cast(BinaryIO, stream), file.name), done, None)
         while batch := list(islice(records, context.settings.chunk_size)):
-            done += len(batch)
-            bad = [record for record in batch if isinstance(record, BadRecord)]
-            sound = [record for record in batch if not isinstance(record, BadRecord)]
-            with context.database.writing() as connection:
-                counts = apply_records(connection, sound, file.number)
-                runs.add_set_aside(connection, run.id, file.name, bad)
-                runs.add_counts(connection, run.id, {**counts, "set_aside": len(bad)})
-                cursor.save_position(connection, file, checksum, done)
-            if counts["new"] or counts["changed"]:
+            context.heartbeat()
+            if _apply_batch(context, run, file, batch):
                 context.wake()
     drain(context)
     with context.database.writing() as connection:
-        cursor.save_position(connection, file, checksum, done)
         cursor.set_state(connection, file, "applied")
         return runs.change_run(connection, run.id, files=[*run.files, file.name])
+
+
+def _apply_batch(context: Context, run: Run, file: UpdateFile, batch: Sequence[Citation | Deletion | BadRecord]) -> int:
+    """Return how many records were queued. A batch that the database refuses is tried a record at a time."""
+    bad = [record for record in batch if isinstance(record, BadRecord)]
+    sound = [record for record in batch if not isinstance(record, BadRecord)]
+    try:
+        with context.database.writing() as connection:
+            runs.change_run(connection, run.id)
+            counts = apply_records(connection, sound, file.number)
+            cursor.count_records(connection, file.number, counts, bad)
+        return counts["new"] + counts["changed"]
+    except Exception as error:
+        if isinstance(error, NOT_THE_RECORDS_FAULT) or not sound:
+            raise
+        log.error("records of %s could not be stored\n%s", file.name, without_message(error))
+    singly = batch if len(batch) > 1 else [BadRecord(str(sound[0].pmid), UNUSABLE)]
+    return sum(_apply_batch(context, run, file, [record]) for record in singly)
 
 
 def _records(stream: BinaryIO, name: str) -> Iterator[Citation | Deletion | BadRecord]:

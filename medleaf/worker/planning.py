@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from medleaf.errors import InputError, UpstreamError
 from medleaf.pubmed.updates import Source, UpdateFile
-from medleaf.store.cursor import Progress, State
+from medleaf.store.cursor import KnownFile, State
 
 RECHECKED_FILES = 30
 _REMEDY = "`medleaf nightly --since baseline` brings in what was missed"
@@ -22,7 +22,7 @@ class Plan:
     notes: list[str]
 
 
-def make_plan(source: Source, known: list[Progress], since: str | None = None, skip: Collection[str] = ()) -> Plan:
+def make_plan(source: Source, known: list[KnownFile], since: str | None = None, skip: Collection[str] = ()) -> Plan:
     """`since` is a file's name, `all` for every update file, or `baseline`. `skip` holds names, or `baseline`."""
     updates = source.list_files()
     listed = set(updates)
@@ -38,12 +38,12 @@ def make_plan(source: Source, known: list[Progress], since: str | None = None, s
     for file in _republished(source, [p for p in known if p.state == "applied" and p.file in listed]):
         states[file] = "pending"
         notes.append(f"{file.name} was published again with another checksum")
-    for progress in known:
-        file = progress.file
-        asked_again = progress.state == "skipped" and since and file >= asked
-        if file in listed and (progress.state == "withdrawn" or asked_again):
+    for entry in known:
+        file = entry.file
+        asked_again = entry.state == "skipped" and since and file >= asked
+        if file in listed and (entry.state == "withdrawn" or asked_again):
             states[file] = "pending"
-        elif progress.state == "pending" and file not in listed and file.year < updates[-1].year:
+        elif entry.state == "pending" and file not in listed and file.year < updates[-1].year:
             states[file] = "withdrawn"
             notes.append(f"{file.name} went with its year before it was applied: {_REMEDY}")
     if "baseline" in skip:
@@ -71,12 +71,12 @@ def _start(since: str | None, updates: list[UpdateFile], listed: set[UpdateFile]
     return file
 
 
-def _republished(source: Source, applied: list[Progress]) -> Iterator[UpdateFile]:
-    for progress in applied[-RECHECKED_FILES:]:
+def _republished(source: Source, applied: list[KnownFile]) -> Iterator[UpdateFile]:
+    for entry in applied[-RECHECKED_FILES:]:
         # Trouble with a file that is already applied is no reason to hold up the new ones.
         with suppress(UpstreamError):
-            if source.checksum(progress.file) != progress.checksum:
-                yield progress.file
+            if source.checksum(entry.file) != entry.checksum:
+                yield entry.file
 
 
 def _gaps(known: list[UpdateFile], new: list[UpdateFile], listed: set[UpdateFile]) -> Iterator[str]:

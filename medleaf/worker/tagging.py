@@ -1,44 +1,34 @@
 """Tagging the backlog, a chunk at a time. Any number of processes may do this at once."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 from medleaf.store import backlog
 from medleaf.store.articles import tagged_by_others
+from medleaf.store.database import Database
+from medleaf.worker.chunks import UNUSABLE, tag_next
 from medleaf.worker.context import Context
+
+if TYPE_CHECKING:
+    from medleaf.tagger.tagger import Tagger
 
 _POLL_SECONDS = 0.2
 _RETAG_CHUNKS_AHEAD = 32
 
 
-def tag_chunk(context: Context, chunks: Sequence[int] | None = None) -> bool:
+def tag_chunk(context: Context) -> bool:
     """Tag and store the first waiting chunk that nobody else is on. False if there is none."""
-    database = context.database
-    if chunks is None:
-        with database.reading() as connection:
-            chunks = backlog.waiting_chunks(connection)
-    with database.claim("backlog", chunks) as chunk:
-        if chunk is None:
-            return False
-        with database.reading() as connection:
-            articles = backlog.read_chunk(connection, chunk)
-        if articles:
-            tagger = context.tagger()
-            tagged = {int(article.id): tags for article, tags in zip(articles, tagger.tag(articles), strict=True)}
-            with database.writing() as connection:
-                backlog.store_chunk(connection, chunk, tagger.version, tagged)
-    return True
+    return tag_next(context, "backlog", _waiting(context), _tag, partial(backlog.isolate, reason=UNUSABLE))
 
 
 def drain(context: Context) -> None:
-    """Return once all that waits now is stored, by this process or by others."""
-    with context.database.reading() as connection:
-        chunks = backlog.waiting_chunks(connection)
-    while chunks:
-        if not tag_chunk(context, chunks):
+    """Return once the backlog is stored, by this process or by others."""
+    while _waiting(context):
+        context.heartbeat()
+        if not tag_chunk(context):
             time.sleep(_POLL_SECONDS)
-        with context.database.reading() as connection:
-            chunks = [chunk for chunk in backlog.waiting_chunks(connection) if chunk <= chunks[-1]]
 
 
 def retag(context: Context) -> Iterator[int]:
@@ -60,3 +50,16 @@ def retag(context: Context) -> Iterator[int]:
             return
         drain(context)
         yield count
+
+
+def _waiting(context: Context) -> list[int]:
+    with context.database.reading() as connection:
+        return backlog.waiting_chunks(connection)
+
+
+def _tag(database: Database, tagger: "Tagger", chunk: int) -> None:
+    with database.reading() as connection:
+        articles = backlog.read_chunk(connection, chunk)
+    tagged = {int(article.id): p.tags for article, p in zip(articles, tagger.predict(articles), strict=True)}
+    with database.writing() as connection:
+        backlog.store_chunk(connection, chunk, tagger.version, tagged)

@@ -135,12 +135,21 @@ def test_a_refusal_is_not_tried_again(nlm, connect):
         connect(ncbi_api_key=KEY).search("trial")
 
 
-@pytest.mark.parametrize("kind", ["phrasesnotfound", "fieldsnotfound"])
-def test_a_query_that_pubmed_answers_only_in_part_is_refused(nlm, connect, kind):
-    result = {"count": "1", "idlist": ["1"], "errorlist": {"phrasesnotfound": [], "fieldsnotfound": []}}
+def test_a_fetch_that_is_refused_once_is_tried_again(nlm, connect):
+    serve_pubmed(nlm, [1])
+    nlm.faults[FETCH].append(Reply(b"<eFetchResult><ERROR>proxy_stream()</ERROR></eFetchResult>", 400))
+    assert list(connect().fetch([1])) == [1]
+
+
+@pytest.mark.parametrize(
+    ("group", "kind"),
+    [("errorlist", "phrasesnotfound"), ("errorlist", "fieldsnotfound"), ("warninglist", "quotedphrasesnotfound")],
+)
+def test_a_query_that_pubmed_answers_only_in_part_is_refused(nlm, connect, group, kind):
+    result = {"count": "1", "idlist": ["1"], group: {kind: []}}
     nlm.pages[SEARCH] = lambda _: json.dumps({"esearchresult": result}).encode()
     assert connect().search("trial") == [1]
-    result["errorlist"][kind].append("tpyo")
+    result[group][kind].append("tpyo")
     with pytest.raises(InputError, match="does not know 'tpyo'"):
         connect().search("trial AND tpyo[tpyo]")
 
@@ -190,14 +199,23 @@ def test_saved_records_read_back_and_missing_ones_are_named(nlm, connect, tmp_pa
     assert connect().save(pmids, tmp_path / name, steps.append) == pmids[:1]
     with open_maybe_gzip(tmp_path / name) as stream:
         assert [record.article.title for record in read_pubmed_xml(stream)] == [f"β < {pmid}" for pmid in pmids[1:]]
-    assert steps == [200, 200, 50]
+    assert steps == [0, 200, 200, 50]
     assert nlm.requests[0].method == "POST"
 
 
-def test_a_failed_download_leaves_the_old_file(nlm, connect, tmp_path):
+def test_a_failed_download_leaves_the_old_file_and_resumes(nlm, connect, tmp_path):
     (folder := tmp_path / "out").mkdir()
-    (folder / "set.xml").write_text("old")
-    nlm.faults[FETCH].append(article_set([citation(1, Article(title="One"))]))
+    (path := folder / "set.xml").write_text("old")
+    nlm.faults[FETCH].append(article_set(citation(pmid, Article(title="Early")) for pmid in range(299, 99, -1)))
     with pytest.raises(UpstreamError):
-        connect().save(range(1, 300), folder / "set.xml", print)
-    assert [path.read_text() for path in folder.iterdir()] == ["old"]
+        connect().save(range(299, 0, -1), path, print)
+    assert path.read_text() == "old"
+
+    serve_pubmed(nlm, range(1, 301))
+    nlm.requests.clear()
+    now_found = [300, *range(298, 0, -1)]
+    assert connect().save(now_found, path, print) == []
+    assert sum(len(request.fields["id"].split(",")) for request in nlm.requests) == 100
+    with path.open("rb") as stream:
+        assert [record.pmid for record in read_pubmed_xml(stream)] == now_found
+    assert list(folder.iterdir()) == [path]

@@ -6,6 +6,7 @@ import pytest
 
 from medleaf.files.options import Format
 from medleaf.settings import Settings
+from medleaf.store.claims import claim
 from medleaf.store.database import Database
 from tests.support.server import serving, wait_for
 
@@ -70,7 +71,7 @@ def test_a_bad_upload_is_refused_at_once_and_leaves_no_job(client):
 
 
 def test_a_job_survives_a_kill_of_the_service(home, start, upload):
-    with serving(home, chunk_size=5) as server, Database(Settings(home=home)) as database, database.claim("job", [5]):
+    with serving(home, chunk_size=5) as server, Database(Settings(home=home)) as database, claim(database, "job", [5]):
         job = submit(server.client, upload).json()
         wait_for(lambda: server.client.get(f"/jobs/{job['id']}").json()["done"] == 20, "all but the held chunk")
         early = server.client.get(f"/jobs/{job['id']}/results")

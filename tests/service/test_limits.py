@@ -5,6 +5,7 @@ import json
 import httpx
 import pytest
 
+from medleaf.service import limits
 from medleaf.service.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, MAX_JSON_ITEMS, MIB
 
 JSON = {"Content-Type": "application/json"}
@@ -89,3 +90,49 @@ def test_a_body_is_read_no_further_than_its_limit(start, path, headers, limit, d
     answer = asyncio.run(post())
     assert (answer.status_code, f"limit of {limit} MiB" in answer.json()["detail"]) == (413, True)
     assert mebibytes_read == (0 if declared else limit + 1)
+
+
+def post_slowly(client, *requests):
+    """Send requests at once. Each is a path, headers, and its body's parts with the pauses between them."""
+
+    async def body(parts):
+        for part in parts:
+            if isinstance(part, bytes):
+                yield part
+            else:
+                await asyncio.sleep(part)
+
+    async def post():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url="http://localhost") as slow:
+            posts = (slow.post(path, content=body(parts), headers=headers) for path, headers, parts in requests)
+            return await asyncio.wait_for(asyncio.gather(*posts), 20)
+
+    return asyncio.run(post())
+
+
+def test_a_body_that_stalls_gets_408_and_one_that_keeps_moving_finishes(client, monkeypatch):
+    monkeypatch.setattr(limits, "STALL_SECONDS", 0.5)
+    *stalled, slow = post_slowly(
+        client,
+        ("/mesh/tag", JSON, [b"{", 999]),
+        ("/jobs", FORM, [FILE_PART, 999]),
+        ("/jobs", FORM, [FILE_PART, *[b"Asthma ", 0.05] * 20, b"\r\n--edge--\r\n"]),
+    )
+    assert [(answer.status_code, answer.headers["Connection"]) for answer in stalled] == [(408, "close")] * 2
+    assert slow.status_code == 202
+
+
+@pytest.mark.parametrize(("path", "headers", "room"), [("/mesh/tag", JSON, 21), ("/jobs", FORM, 4)])
+def test_unfinished_bodies_share_a_limit_that_small_requests_pass(start, monkeypatch, path, headers, room):
+    monkeypatch.setattr(limits, "STALL_SECONDS", 1)
+    client = start(max_upload_mb=3)
+    stalling = (path, headers, [FILE_PART.ljust(3 * MIB), 999])
+    *answers, small = post_slowly(client, *[stalling] * 24, ("/mesh/tag", JSON, [0.2, b'{"title": ', b'"Asthma"}']))
+    assert sorted(answer.status_code for answer in answers) == [408] * room + [503] * (24 - room)
+    assert small.status_code == 200
+    assert post_slowly(client, stalling)[0].status_code == 408
+
+
+def test_a_forms_fields_cannot_fill_the_memory(client):
+    answer = client.post("/jobs", files={"file": b"Asthma"}, data={"other": "x" * 100_000})
+    assert answer.status_code == 400

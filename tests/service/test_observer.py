@@ -49,4 +49,5 @@ def test_metrics_count_articles_and_time_requests_by_route(client, text):
         ("-", "-", "404"): 2,
     }
     assert found["medleaf_articles_tagged_total",] == 4
+    assert not [name for name, *_ in found if name.endswith("_created")]
     assert found["medleaf_queue_depth", "tagging"] == 0

@@ -6,6 +6,8 @@ import pytest
 
 from medleaf.article import Article, Heading
 from medleaf.settings import Settings
+from medleaf.store import runs
+from medleaf.store.claims import claim
 from medleaf.store.database import Database
 from medleaf.worker.context import Context
 from medleaf.worker.nightly import run_nightly
@@ -85,6 +87,18 @@ def test_runs_are_listed_with_counts_errors_and_what_was_set_aside(client, night
     assert [record["id"] for [record] in pages(client, f"/runs/{good['id']}/set-aside", limit=1)] == ["a", "b"]
     metrics = client.get("/metrics").text
     assert "medleaf_nightly_articles_tagged_total 1.0" in metrics
+
+
+def test_a_run_whose_process_is_gone_is_not_shown_as_running(client):
+    def state():
+        return client.get("/runs").json()["items"][0]["state"]
+
+    database = client.app.state.backend.database
+    with claim(database, "nightly"):
+        with database.writing() as connection:
+            runs.take_run(connection)
+        assert state() == "running"
+    assert state() == "interrupted"
 
 
 def test_bad_requests_name_their_cause(client):

@@ -3,17 +3,21 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
 from medleaf.errors import InputError, UnavailableError
 from medleaf.settings import Settings
 from medleaf.store import runs
+from medleaf.store.claims import claim
 from medleaf.store.counters import increase_counter, read_counter
-from medleaf.store.database import Database
+from medleaf.store.database import MIGRATIONS, Database
 from medleaf.store.schema import metadata
 from tests.support.server import wait_for
 from tests.support.servers import dead_port
@@ -81,30 +85,31 @@ def test_a_newer_releases_database_is_refused(database):
 
 def test_each_claim_has_one_holder(database):
     with ExitStack() as held:
-        claims = [held.enter_context(database.claim(kind, [4, 5])) for kind in ("chunk", "chunk", "chunk", "other")]
-        assert claims == [4, 5, None, 4]
-    with database.claim("chunk", [4, 5]) as again:
-        assert again == 4
+        claims = [held.enter_context(claim(database, kind, [4, 5])) for kind in ("chunk", "chunk", "chunk", "other")]
+        assert [each and each.number for each in claims] == [4, 5, None, 4]
+    with claim(database, "chunk", [4, 5]) as again:
+        assert (again.number, again.attempt) == (4, 1)
 
 
 def test_a_claim_ends_with_its_process(database, database_url):
     program = f"""
 from medleaf.settings import Settings
+from medleaf.store.claims import claim
 from medleaf.store.database import Database
-with Database(Settings(database_url={database_url!r})).claim("nightly") as claim:
-    print(claim, flush=True)
+with claim(Database(Settings(database_url={database_url!r})), "nightly") as held:
+    print(held.number, flush=True)
     input()
 """
 
     def free():
-        with database.claim("nightly") as claim:
-            return claim
+        with claim(database, "nightly") as held:
+            return held
 
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline().strip() == b"1"
         assert not free()
         holder.kill()
-    wait_for(free, "the claim to end")
+    assert wait_for(free, "the claim to end").attempt == 2
 
 
 @pytest.mark.parametrize(
@@ -125,14 +130,14 @@ def test_an_unusable_url_is_named_and_not_echoed(url):
 @pytest.mark.parametrize("kind", ["closed", "silent"])
 def test_a_dead_server_is_unavailable(kind):
     with dead_port(kind) as port:
-        database = Database(Settings(database_url=f"postgresql://me:hunter2@127.0.0.1:{port}/x"), patience=1)
+        database = Database(Settings(database_url=f"postgresql://me:hunter2@127.0.0.1:{port}/x"), query_seconds=1)
         with pytest.raises(UnavailableError, match="the database is unavailable") as error:
             database.migrate()
     assert "hunter2" not in str(error.value)
 
 
 def test_a_server_that_falls_silent_is_given_up_on_and_found_again(postgres):
-    with Database(Settings(database_url=postgres.new_database()), patience=4) as database:
+    with Database(Settings(database_url=postgres.new_database()), query_seconds=2) as database:
         with pytest.raises(UnavailableError, match="no answer"), database.reading() as connection, postgres.frozen():
             read_counter(connection, "jobs")
         with database.reading() as connection:
@@ -144,3 +149,18 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     with pytest.raises(UnavailableError, match="not a database"):
         Database(Settings(home=tmp_path)).migrate()
     assert path.read_text() == "my notes " * 100
+
+
+def test_alembics_own_commands_work_from_the_checkout(tmp_path, database_url, monkeypatch):
+    monkeypatch.setenv("MEDLEAF_DATABASE_URL", database_url)
+    config = Config(Path(__file__).parents[2] / "alembic.ini")
+    command.upgrade(config, "head")
+    command.check(config)
+    with Database(Settings()) as database, database.writing() as connection:
+        connection.execute(text("DROP TABLE claims"))
+    config.set_main_option("path_separator", "newline")
+    config.set_main_option("version_locations", f"{MIGRATIONS / 'versions'}\n{tmp_path}")
+    revision = command.revision(config, "Add claims", autogenerate=True, version_path=tmp_path)
+    assert "create_table('claims'" in Path(revision.path).read_text()
+    command.upgrade(config, "head")
+    command.check(config)

@@ -5,7 +5,7 @@ import hashlib
 import threading
 from collections import defaultdict, deque
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 from xml.sax.saxutils import escape
@@ -61,6 +61,8 @@ class Reply:
     status: int = 200
     cut: bool = False
     """Announce the whole body, send half of it and hang up."""
+    etag: str = ""
+    """With one, a request for a range is honoured."""
 
 
 @dataclass
@@ -106,8 +108,13 @@ def standing_in():
             fields = dict(parse_qsl(url.query or form))
             stand_in.requests.append(Request(self.command, self.path, fields))
             reply = stand_in.reply_to(url.path, fields)
+            if reply.etag and self.headers["If-Range"] == reply.etag:
+                start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
+                reply = replace(reply, body=reply.body[start:], status=206)
             with suppress(ConnectionError):  # the client was killed
                 self.send_response(reply.status)
+                if reply.etag:
+                    self.send_header("ETag", reply.etag)
                 self.send_header("Content-Length", str(len(reply.body)))
                 self.end_headers()
                 self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)

@@ -27,7 +27,7 @@ import pathlib, sys, types
 from medleaf.tagger.tags import TagOptions
 from medleaf.worker import celery_app, job_files
 
-crashing = types.SimpleNamespace(predict=lambda articles, _: int(articles[0].abstract))
+crashing = types.SimpleNamespace(predict=lambda articles, *_: int(articles[0].abstract or 0), check_options=id)
 celery_app.promoted_tagger = lambda _: lambda: crashing
 celery_app.app.log.setup(loglevel="INFO")
 job_files.create_job(celery_app._context().database, pathlib.Path(sys.argv[1]), "upload.txt", TagOptions())

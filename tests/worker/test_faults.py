@@ -16,6 +16,7 @@ from medleaf.checkpoints.registry import Registry
 from medleaf.pubmed.updates import UpdateFile
 from medleaf.settings import Settings
 from medleaf.store import backlog, cursor, jobs, runs, schema
+from medleaf.store.claims import claim
 from medleaf.store.counters import read_counter
 from medleaf.store.database import Database
 from medleaf.tagger.tags import TagOptions
@@ -126,13 +127,13 @@ class Cluster:
             worker.wait_until(lambda worker=worker: " ready." in worker.output(), "a worker to start")
 
         def emptied():
-            with self.database.claim("nightly") as claim, self.database.writing() as connection:
-                if claim:
+            with claim(self.database, "nightly") as held, self.database.writing() as connection:
+                if held:
                     for table in reversed(schema.metadata.sorted_tables):
-                        if table is not schema.counters:
+                        if table not in (schema.counters, schema.claims):
                             connection.execute(delete(table))
                     cursor.add_files(connection, [UpdateFile.named(FIRST)])
-            return claim
+            return held
 
         wait_for(emptied, "the last run to end")
 
@@ -153,7 +154,7 @@ class Cluster:
 def stopped_in_mid_file(database, start):
     """Enter once some of the first file is stored. Its last chunk is held back, so that it cannot end meanwhile."""
     last_chunk = read(database, lambda connection: read_counter(connection, "chunks")) + 25
-    with database.claim("backlog", [last_chunk]) as held:
+    with claim(database, "backlog", [last_chunk]) as held:
         assert held
         start()
         wait_for(lambda: read(database, lambda c: c.scalar(select(schema.articles.c.pmid))), "the first articles", 300)

@@ -1,6 +1,6 @@
 import json
+from copy import copy
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import func, select
@@ -9,7 +9,7 @@ from medleaf.errors import InputError, TooLargeError
 from medleaf.store import jobs, schema
 from medleaf.tagger.tags import TagOptions
 from medleaf.worker.job_files import create_job, job_results
-from medleaf.worker.jobs import MAX_ATTEMPTS, tag_job_chunk
+from medleaf.worker.jobs import tag_job_chunk
 from tests.support.corpus import make_articles, write_pubmed_xml
 
 ARTICLES = make_articles(10, 2)
@@ -44,11 +44,14 @@ def meanwhile(context, action):
     """A context whose tagger lets `action` happen in the middle of a chunk."""
     tagger = context.tagger()
 
-    def tag(*arguments):
-        action()
-        return tagger.predict(*arguments)
+    def tag(articles, *options):
+        if articles[0].id == ARTICLES[0].id:
+            action()
+        return tagger.predict(articles, *options)
 
-    return replace(context, tagger=lambda: SimpleNamespace(predict=tag, version=tagger.version))
+    changed = copy(tagger)
+    changed.predict = tag
+    return replace(context, tagger=lambda: changed)
 
 
 def test_chunks_that_finish_out_of_order_give_results_in_order(context, submit, tiny_tagger):
@@ -90,17 +93,6 @@ def test_a_job_deleted_in_mid_chunk_leaves_nothing(context, submit):
     assert tag_job_chunk(meanwhile(context, delete))
     assert not tag_job_chunk(context)
     assert count(context, schema.jobs, schema.job_chunks) == 0
-
-
-def test_a_chunk_that_always_crashes_fails_its_job_alone(context, submit):
-    doomed = submit()
-    for _ in range(MAX_ATTEMPTS):
-        with pytest.raises(ZeroDivisionError):
-            tag_job_chunk(meanwhile(context, lambda: 1 / 0))
-    other = submit()
-    finish(context)
-    assert (reread(context, doomed).state, reread(context, other).state) == ("failed", "done")
-    assert "from record 1 on" in reread(context, doomed).error
 
 
 def test_a_refused_file_leaves_no_job(context, submit, tmp_path, monkeypatch):

@@ -205,12 +205,13 @@ def test_an_interrupted_run_is_resumed_where_it_stopped(context, nlm):
     def interrupt():
         raise KeyboardInterrupt
 
-    nlm.publish("pubmed26n1335", [citation(n, text) for n, text in enumerate(TEXTS)])
+    nlm.publish("pubmed26n1335", [citation("x", TEXTS[0]), *(citation(n, text) for n, text in enumerate(TEXTS))])
     with pytest.raises(KeyboardInterrupt):
         run_nightly(replace(context, wake=interrupt))
     run_nightly(context)
     history = [(run.state, counted(run)) for run in read(context, runs.list_runs)]
-    assert history == [("succeeded", {"new": 8}), ("interrupted", {"new": 4})]
+    assert history == [("succeeded", {"new": 12, "set_aside": 1}), ("interrupted", {})]
+    assert [len(read(context, runs.list_set_aside, run)) for run in (2, 1)] == [1, 0]
     assert titles(context) == {n: text.title for n, text in enumerate(TEXTS)}
 
 
@@ -222,7 +223,7 @@ def test_a_run_that_was_taken_over_writes_no_more(context, nlm):
     nlm.publish("pubmed26n1335", [citation(n, text) for n, text in enumerate(TEXTS)])
     with pytest.raises(UnavailableError, match="taken over"):
         run_nightly(replace(context, wake=take_over))
-    assert read(context, cursor.known_files)[0].records_done == 4
+    assert [counted(run) for run in read(context, runs.list_runs)] == [{}, {"new": 4}]
 
 
 def test_a_second_run_leaves_the_first_alone(context, nlm):

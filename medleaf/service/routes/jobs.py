@@ -16,12 +16,13 @@ from pydantic import BaseModel, Field
 from medleaf.files.options import Each, Format
 from medleaf.files.writing import write_results
 from medleaf.service.backend import BackendDep
+from medleaf.service.limits import UploadRoute
 from medleaf.service.routes.paging import Page, Paging
 from medleaf.store import jobs
 from medleaf.tagger.tags import TagOptions
 from medleaf.worker.job_files import MAX_CITATIONS, create_job, job_results
 
-router = APIRouter(tags=["Jobs"])
+router = APIRouter(tags=["Jobs"], route_class=UploadRoute)
 
 MAX_TAGS = 200
 """Per record. Without it, a threshold of 0 would store much of MeSH for each."""
@@ -136,7 +137,7 @@ async def get_job_results(id: JobId, backend: BackendDep, format: Format = Forma
 @router.delete("/jobs/{id}", status_code=204)
 async def delete_job(id: JobId, backend: BackendDep) -> None:
     """Stop a job, and remove its text and results."""
-    await backend.write(lambda connection: jobs.delete_job(connection, id))
+    await backend.delete_job(id)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
 from medleaf.service.backend import BackendDep
 from medleaf.service.routes.paging import Page, Paging
@@ -53,11 +52,12 @@ class SetAsidePage(Page):
 async def list_runs(paging: Annotated[Paging, Query()], backend: BackendDep) -> RunPage:
     """Each run with its counts and errors, newest first."""
 
-    def read(connection: Connection) -> RunPage:
-        page, after = paging.cut(runs.list_runs(connection, after=paging.key, limit=paging.limit + 1), lambda r: r.id)
-        return RunPage(items=list(map(Run.model_validate, page)), next=after, cursor=cursor.newest_applied(connection))
-
-    return await backend.read(read)
+    found = await backend.queries.run(
+        lambda: runs.current_runs(backend.database, after=paging.key, limit=paging.limit + 1)
+    )
+    page, after = paging.cut(found, lambda run: run.id)
+    newest = await backend.read(cursor.newest_applied)
+    return RunPage(items=list(map(Run.model_validate, page)), next=after, cursor=newest)
 
 
 @router.get("/runs/{id}/set-aside")

@@ -21,7 +21,7 @@ export async function showRuns() {
     $("more-runs").hidden = !page.next;
   });
   clearTimeout(timer);
-  if (runs.some((run) => !run.finished) && !$("tab-nightly").hidden) timer = setTimeout(showRuns, POLL_MS);
+  if (runs.some((run) => ["running", "waiting"].includes(run.state)) && !$("tab-nightly").hidden) timer = setTimeout(showRuns, POLL_MS);
 }
 
 function runItem(run) {
