@@ -10,14 +10,14 @@ from fastapi.middleware import Middleware
 
 from medleaf.service.access import AccessControl
 from medleaf.service.backend import Backend
-from medleaf.service.following import Models, in_use
 from medleaf.service.limits import MIB, BodyLimits
 from medleaf.service.metrics import Metrics
-from medleaf.service.observer import Observer
+from medleaf.service.models import Models, in_use
 from medleaf.service.openapi import complete_schema
 from medleaf.service.pages import add_pages
 from medleaf.service.problems import add_problem_handlers
 from medleaf.service.queues import CaptionsQueue, TaggingQueue, WorkQueue
+from medleaf.service.request_logging import RequestLogging
 from medleaf.service.routes import articles, captions, descriptors, jobs, runs, status, tagging
 from medleaf.settings import Settings
 
@@ -43,7 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with models.following(), closing(tagging_queue), closing(captions_queue), closing(pubmed_queue):
+        with models.reloading(), closing(tagging_queue), closing(captions_queue), closing(pubmed_queue):
             # The pool's first use imports modules, which would stall the event loop under the first load.
             await run_in_threadpool(int)
             async with backend:
@@ -58,7 +58,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
         middleware=[
-            Middleware(Observer, metrics),
+            Middleware(RequestLogging, metrics),
             Middleware(AccessControl, settings),
             Middleware(BodyLimits, settings.max_upload_mb * MIB),
         ],

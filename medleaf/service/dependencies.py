@@ -5,8 +5,8 @@ from typing import Annotated, cast
 from fastapi import Depends, Request
 
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.service.following import Models, in_use
 from medleaf.service.metrics import Metrics
+from medleaf.service.models import Models, in_use
 from medleaf.service.queues import CaptionsQueue, TaggingQueue, WorkQueue
 from medleaf.settings import Settings
 

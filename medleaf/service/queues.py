@@ -11,7 +11,7 @@ from medleaf.article import Article
 from medleaf.captions.captioner import Captioner
 from medleaf.checkpoints.reloader import ModelReloader
 from medleaf.errors import UnavailableError
-from medleaf.service.following import in_use
+from medleaf.service.models import in_use
 from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tagger import Tagger
 from medleaf.tagger.tags import TagOptions
@@ -69,9 +69,9 @@ class _Request:
 class TaggingQueue(WorkQueue):
     """Requests that arrive while the tagger is busy share its next batch. A lone request starts at once."""
 
-    def __init__(self, follower: ModelReloader[Tagger], capacity: int) -> None:
+    def __init__(self, reloader: ModelReloader[Tagger], capacity: int) -> None:
         super().__init__("tagging", capacity)
-        self._follower = follower
+        self._reloader = reloader
         self._waiting: deque[_Request] = deque()
 
     async def tag(self, articles: Sequence[Article], options: TagOptions) -> Tagged:
@@ -99,7 +99,7 @@ class TaggingQueue(WorkQueue):
 
     def _serve(self, batch: list[_Request]) -> None:
         try:
-            tagger = in_use(self._follower)
+            tagger = in_use(self._reloader)
             articles = [article for request in batch for article in request.articles]
             predictions = tagger.predict(articles, [request.options for request in batch for _ in request.articles])
         except Exception as error:
@@ -118,10 +118,10 @@ class TaggingQueue(WorkQueue):
 
 
 class CaptionsQueue(WorkQueue):
-    def __init__(self, follower: ModelReloader[Captioner]) -> None:
+    def __init__(self, reloader: ModelReloader[Captioner]) -> None:
         super().__init__("captions")
-        self._follower = follower
+        self._reloader = reloader
 
     async def run(self, work: Callable[[Captioner], Result]) -> Result:
         """Call `work` with the current captioner, in its turn."""
-        return await self.call(lambda: work(in_use(self._follower)))
+        return await self.call(lambda: work(in_use(self._reloader)))

@@ -32,14 +32,14 @@ class Context:
 
 
 def promoted_tagger(settings: Settings) -> Callable[[], "Tagger"]:
-    """Follow promotions. torch waits for the first call, as CUDA cannot cross a fork and an idle night needs none."""
+    """Reloads on a promotion. The first call imports torch: CUDA cannot cross a fork, and idle nights need none."""
 
     @cache
-    def follower() -> ModelReloader["Tagger"]:
+    def reloader() -> ModelReloader["Tagger"]:
         from medleaf.runtime.device import prepare_device
         from medleaf.tagger.tagger import Tagger
 
         device = prepare_device(settings)
         return ModelReloader(Registry(settings.home), "tagger", lambda checkpoint: Tagger(checkpoint, device))
 
-    return lambda: follower().refresh()
+    return lambda: reloader().refresh()

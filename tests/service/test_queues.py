@@ -34,11 +34,11 @@ class GatedTagger:
 def behind_a_busy_tagger(home, tiny_tagger, articles):
     """Send requests while the tagger works on a first one. Gives their outcomes and the batches' sizes."""
     gated = GatedTagger(tiny_tagger)
-    follower = ModelReloader(Registry(home), "tagger", lambda _: gated)
-    follower.refresh()
+    reloader = ModelReloader(Registry(home), "tagger", lambda _: gated)
+    reloader.refresh()
 
     async def run(requests, capacity, cancel):
-        with closing(TaggingQueue(follower, capacity)) as queue:
+        with closing(TaggingQueue(reloader, capacity)) as queue:
             first = asyncio.create_task(queue.tag(articles[:1], TagOptions()))
             assert await asyncio.to_thread(gated.entered.wait, 60)
             tasks = [asyncio.create_task(queue.tag(*request)) for request in requests]
@@ -104,9 +104,9 @@ def test_a_cancelled_request_is_not_tagged(behind_a_busy_tagger, articles):
 
 def test_a_full_queue_answers_503_while_health_answers_200(start, text):
     client = start(queue_size=2)
-    follower = client.app.state.models.tagger
-    gated = GatedTagger(follower.model)
-    follower.model = gated
+    reloader = client.app.state.models.tagger
+    gated = GatedTagger(reloader.model)
+    reloader.model = gated
     documents = [text | {"id": i} for i in range(3)]
     answers = []
     oversized = threading.Thread(

@@ -19,7 +19,7 @@ from medleaf.captions.results import (
     Waypoint,
 )
 from medleaf.service.dependencies import CaptionsQueueDep, ModelsDep
-from medleaf.service.following import in_use
+from medleaf.service.models import in_use
 
 router = APIRouter(tags=["Captions"])
 

@@ -31,8 +31,8 @@ class ModelList(BaseModel):
 def list_models(models: ModelsDep) -> ModelList:
     """Every model version, and which are in use."""
     return ModelList(
-        serving={each.kind: each.model.version if each.model else None for each in models.followers},
-        refused={each.kind: each.refusal for each in models.followers if each.refusal},
+        serving={each.kind: each.model.version if each.model else None for each in models.reloaders},
+        refused={each.kind: each.refusal for each in models.reloaders if each.refusal},
         items=list_versions(models.registry),
     )
 

@@ -30,7 +30,7 @@ _CALLERS_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 
 
 @dataclass
-class Observer:
+class RequestLogging:
     app: ASGIApp
     metrics: Metrics
 

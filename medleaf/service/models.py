@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
 _POLLS_BETWEEN_TRIMS = 10
 RETRY_SECONDS = 30
-"""How long a refused version rests before it is tried again, since each try reads all its files."""
+"""How long a refused version waits before it is tried again, since each try reads all its files."""
 
 
 class Models:
@@ -32,12 +32,12 @@ class Models:
         self.registry = Registry(settings.home)
         self.tagger = ModelReloader(self.registry, "tagger", long_lived()(lambda c: Tagger(c, device)))
         self.captioner = ModelReloader(self.registry, "captions", long_lived()(lambda c: Captioner(c, device)))
-        self.followers: tuple[ModelReloader[Any], ...] = (self.tagger, self.captioner)
+        self.reloaders: tuple[ModelReloader[Any], ...] = (self.tagger, self.captioner)
         self._last_try: dict[Kind, tuple[str, float]] = {}
 
     @contextmanager
-    def following(self) -> Iterator[None]:
-        """Load both models, then follow promotions until the block ends."""
+    def reloading(self) -> Iterator[None]:
+        """Load both models, then reload them on each promotion until the block ends."""
         stop = threading.Event()
 
         def poll() -> None:
@@ -49,7 +49,7 @@ class Models:
                 self.refresh()
 
         self.refresh()
-        thread = threading.Thread(target=poll, name="follow-models", daemon=True)
+        thread = threading.Thread(target=poll, name="reload-models", daemon=True)
         thread.start()
         try:
             yield
@@ -58,26 +58,26 @@ class Models:
             thread.join()
 
     def refresh(self) -> None:
-        for follower in self.followers:
+        for reloader in self.reloaders:
             try:
-                self._refresh(follower)
+                self._refresh(reloader)
             except Exception:
-                log.exception("the current %s model could not be loaded", follower.kind)
+                log.exception("the current %s model could not be loaded", reloader.kind)
 
-    def _refresh(self, follower: ModelReloader[Any]) -> None:
-        name = self.registry.current(follower.kind)
-        tried, when = self._last_try.get(follower.kind, (None, 0.0))
+    def _refresh(self, reloader: ModelReloader[Any]) -> None:
+        name = self.registry.current(reloader.kind)
+        tried, when = self._last_try.get(reloader.kind, (None, 0.0))
         if name == tried and time.monotonic() < when + RETRY_SECONDS:
             return
-        self._last_try[follower.kind] = (name, time.monotonic())
-        before = follower.model
-        with suppress(CheckpointError):  # The follower logs a refusal and keeps its reason.
-            if (model := follower.refresh()) is not before:
+        self._last_try[reloader.kind] = (name, time.monotonic())
+        before = reloader.model
+        with suppress(CheckpointError):  # The reloader logs a refusal and keeps its reason.
+            if (model := reloader.refresh()) is not before:
                 log.info("serving %s", model.version)
 
 
-def in_use(follower: ModelReloader[Model]) -> Model:
+def in_use(reloader: ModelReloader[Model]) -> Model:
     """The loaded model. Unlike `ModelReloader.get`, this never loads one, so it is safe on the event loop."""
-    if follower.model is None:
-        raise UnavailableError(f"no {follower.kind} model is loaded: {follower.refusal or 'the log says why'}")
-    return follower.model
+    if reloader.model is None:
+        raise UnavailableError(f"no {reloader.kind} model is loaded: {reloader.refusal or 'the log says why'}")
+    return reloader.model

@@ -9,7 +9,7 @@ import pytest
 from medleaf import Tagger
 from medleaf.checkpoints.checkpoint import FORMAT, MANIFEST
 from medleaf.checkpoints.registry import Registry
-from medleaf.service import following
+from medleaf.service import models
 from medleaf.settings import Settings
 from tests.support.server import wait_for
 
@@ -82,8 +82,8 @@ def test_loading_sets_off_no_full_collection_and_leaves_the_collector_as_it_was(
         return Tagger(checkpoint, device)
 
     during, thresholds = [], gc.get_threshold()
-    monkeypatch.setattr(following, "Tagger", load)
-    following.Models(Settings(home=home)).refresh()
+    monkeypatch.setattr(models, "Tagger", load)
+    models.Models(Settings(home=home)).refresh()
     assert (during, gc.get_threshold()) == ([0], thresholds)
 
 
@@ -102,7 +102,7 @@ def test_an_unsound_version_is_refused_by_name_while_the_current_one_serves(
 def test_a_service_that_starts_on_a_damaged_version_says_so_and_recovers_once_it_is_mended(
     start, second_folder, text, monkeypatch
 ):
-    monkeypatch.setattr(following, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(models, "RETRY_SECONDS", 0)
     point_at(second_folder)
     weights = next(second_folder.glob("*.safetensors"))
     aside = weights.rename(second_folder / "aside")
