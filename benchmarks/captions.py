@@ -1,4 +1,4 @@
-"""How fast the current caption model serves, redrawing included: `python -m benchmarks.captions`."""
+"""How fast the current caption model serves, rejection sampling included: `python -m benchmarks.captions`."""
 
 import argparse
 from collections.abc import Callable

@@ -39,10 +39,8 @@ class Uiuc:
         held_truth, valid_truth = truth[held].toarray(), headings.matrix(valid).toarray()
         self.valid_f1 = -1.0
         for neighbours in NEIGHBOURS:
-            (held_offered, examples), (offered, rows) = (
-                held_out.candidates(neighbours),
-                validation.candidates(neighbours),
-            )
+            held_offered, examples = held_out.candidates(neighbours)
+            offered, rows = validation.candidates(neighbours)
             for leaves in RANKER_LEAVES:
                 ranker = HistGradientBoostingClassifier(max_leaf_nodes=leaves, l2_regularization=1, random_state=0)
                 scores = ranker.fit(examples, held_truth[held_offered]).decision_function(rows)

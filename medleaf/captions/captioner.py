@@ -1,4 +1,4 @@
-"""Generates, judges, encodes and interpolates captions."""
+"""Generates, discriminates, encodes and interpolates captions."""
 
 import random
 import secrets
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from medleaf.captions.model import CaptionModel
+from medleaf.captions.rejection_sampling import RejectionSampler
 from medleaf.captions.results import (
     DEFAULT_STEPS,
     DEFAULT_TEMPERATURE,
@@ -19,12 +20,11 @@ from medleaf.captions.results import (
     MAX_STEPS,
     MAX_TEMPERATURE,
     Caption,
+    Discrimination,
     Generation,
-    Verdict,
-    Waypoint,
+    InterpolationStep,
 )
 from medleaf.captions.text import Sentence, split_sentences, tidy_label
-from medleaf.captions.writer import Writer
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError, TooLargeError
@@ -40,7 +40,7 @@ class Captioner:
         with checkpoint.loading("captions") as folder:
             self.model = CaptionModel.load(folder, device)
         self.labels = self.model.labels
-        self._writer = Writer(self.model)
+        self._sampler = RejectionSampler(self.model)
 
     @classmethod
     def load(cls, version: str | None = None, *, settings: Settings | None = None) -> "Captioner":
@@ -52,7 +52,7 @@ class Captioner:
     def generate(
         self, label: str | None = None, n: int = 1, *, temperature: float = DEFAULT_TEMPERATURE, seed: int | None = None
     ) -> Generation:
-        """New captions. Without a label, each gets one, as often as it occurred in training."""
+        """New captions. Without a label, each one's label is sampled from the training distribution."""
         seed = secrets.randbits(31) if seed is None else seed
         _require_within("n", n, 1, MAX_CAPTIONS)
         _require_within("temperature", temperature, 0, MAX_TEMPERATURE)
@@ -60,25 +60,25 @@ class Captioner:
         # torch uses only a seed's low 32 bits, so the rest are mixed in.
         rng = torch.Generator().manual_seed(random.Random(seed).getrandbits(32))
         asked = self._label_index(label)
-        wanted = self.model.arae.draw_labels(n, rng).tolist() if asked is None else [asked] * n
-        texts = {k: iter(self._writer.draw(k, count, temperature, rng)) for k, count in Counter(wanted).items()}
+        wanted = self.model.arae.sample_labels(n, rng).tolist() if asked is None else [asked] * n
+        texts = {k: iter(self._sampler.generate(k, count, temperature, rng)) for k, count in Counter(wanted).items()}
         return Generation(self.version, seed, [Caption(next(texts[k]), self._label_name(k)) for k in wanted])
 
     @torch.inference_mode()
-    def discriminate(self, caption: str, label: str | None = None) -> Verdict:
+    def discriminate(self, caption: str, label: str | None = None) -> Discrimination:
         """Whether a text reads like a real caption, which does not depend on the label, and how well it fits one."""
         asked, model = self._label_index(label), self.model
-        texts = [_read("caption", caption)]
+        texts = [_sentences("caption", caption)]
         codes = model.encode(texts)
         fits = model.label_probabilities(codes)[0]
         likeliest = int(fits.argmax())
-        probability = round(float(model.discriminator(model.clues(texts, codes)).exp()), 4)
-        judged_as = torch.tensor([likeliest if asked is None else asked], device=codes.device)
-        return Verdict(
+        probability = round(float(model.discriminator(model.features(texts, codes)).exp()), 4)
+        critic_label = torch.tensor([likeliest if asked is None else asked], device=codes.device)
+        return Discrimination(
             model=self.version,
             real=probability >= 0.5,
             probability=probability,
-            critic_score=round(float(model.arae.critic(codes, judged_as)), 4),
+            critic_score=round(float(model.arae.critic(codes, critic_label)), 4),
             likeliest_label=self._label_name(likeliest),
             label=None if asked is None else self.labels[asked],
             label_fit=None if asked is None else round(float(fits[asked]), 4),
@@ -88,19 +88,19 @@ class Captioner:
     def encode(self, captions: str | Sequence[str]) -> list[list[float]]:
         """Each caption's code: a vector of length one, so that a dot product is a similarity."""
         given = [captions] if isinstance(captions, str) else captions
-        codes = self.model.encode([_read(f"captions[{place}]", caption) for place, caption in enumerate(given)])
+        codes = self.model.encode([_sentences(f"captions[{i}]", caption) for i, caption in enumerate(given)])
         return [[round(entry, 6) for entry in code] for code in codes.tolist()]
 
     @torch.inference_mode()
-    def interpolate(self, start: str, end: str, steps: int = DEFAULT_STEPS) -> list[Waypoint]:
-        """The model's captions at even steps from one code to the other. The two ends are its own words too."""
+    def interpolate(self, start: str, end: str, steps: int = DEFAULT_STEPS) -> list[InterpolationStep]:
+        """The model's captions at even steps from one code to the other. The two ends are generated too."""
         _require_within("steps", steps, 2, MAX_STEPS)
-        first, last = self.model.encode([_read("start", start), _read("end", end)])
+        first, last = self.model.encode([_sentences("start", start), _sentences("end", end)])
         positions = [step / (steps - 1) for step in range(steps)]
-        texts = self._writer.describe(_arc(first, last, positions), torch.Generator().manual_seed(0))
+        texts = self._sampler.decode(_slerp(first, last, positions), torch.Generator().manual_seed(0))
         labels = self.model.label_probabilities(self.model.encode([split_sentences(text) for text in texts])).argmax(1)
         return [
-            Waypoint(round(position, 4), text, self._label_name(label))
+            InterpolationStep(round(position, 4), text, self._label_name(label))
             for position, text, label in zip(positions, texts, labels.tolist(), strict=True)
         ]
 
@@ -118,7 +118,7 @@ class Captioner:
         return self.labels[index] if self.labels else None
 
 
-def _read(field: str, text: str) -> list[Sentence]:
+def _sentences(field: str, text: str) -> list[Sentence]:
     if len(text) > MAX_CAPTION_CHARS:
         raise TooLargeError(f"{field} holds {len(text):,} characters; the limit is {MAX_CAPTION_CHARS:,}")
     if not (sentences := split_sentences(text)):
@@ -131,8 +131,8 @@ def _require_within(name: str, value: float, least: float, most: float) -> None:
         raise InputError(f"{name} must be from {least} to {most:,}")
 
 
-def _arc(first: Tensor, last: Tensor, positions: list[float]) -> Tensor:
-    """Points on the great circle between two unit vectors, at these shares of the angle between them."""
+def _slerp(first: Tensor, last: Tensor, positions: list[float]) -> Tensor:
+    """Spherical linear interpolation between two unit vectors."""
     angle = (first @ last).clamp(-1, 1).acos().clamp(1e-3, torch.pi - 1e-3)
-    shares = first.new_tensor(positions).unsqueeze(1)
-    return F.normalize(((1 - shares) * angle).sin() * first + (shares * angle).sin() * last, dim=1)
+    fractions = first.new_tensor(positions).unsqueeze(1)
+    return F.normalize(((1 - fractions) * angle).sin() * first + (fractions * angle).sin() * last, dim=1)

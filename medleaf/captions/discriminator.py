@@ -1,7 +1,7 @@
-"""Judges whether a text reads like a real caption.
+"""Classifies a text as a real caption or not.
 
-The critic cannot do so alone: it sees only codes, and the encoder gives any text a plausible code. Its score is
-weighed with evidence from the words themselves.
+The critic's score is not enough, because the encoder gives any text a plausible code. It is combined with features of
+the words.
 """
 
 import math
@@ -12,20 +12,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from medleaf.captions.domain import FUNCTION_WORDS, DomainVocabulary, is_domain_specific
 from medleaf.captions.networks import Architecture, Decoder, by_length
-from medleaf.captions.subject import FUNCTION_WORDS, Subject, is_topical
-from medleaf.captions.text import MARKER, Sentence, words
-from medleaf.captions.vocabulary import EDGE, PAD, UNKNOWN, Vocabulary
+from medleaf.captions.text import UNK, Sentence, words
+from medleaf.captions.vocabulary import BOUNDARY, PAD, UNKNOWN, Vocabulary
 
-_CLUES = 22
-_TESTS = 6
-_LONGEST_LOOP = 16
-_SURPRISE_LIMIT = 5.0
-"""One odd word, in nats, cannot outweigh a whole sentence."""
+_FEATURES = 22
+_UNITS = 6
+_MAX_REPEAT_PERIOD = 16
+_MAX_LOG_RATIO = 5.0
+"""In nats. Clipping keeps one rare word from dominating a sentence's score."""
 
 
 class OrderModel(nn.Module):
-    """Tells a sentence from a shuffle of it. Unlike a language model, it does not mind a rare word in a fit place."""
+    """Classifies a sentence as original or shuffled. Unlike a language model, it does not penalise rare words."""
 
     def __init__(self, words: int, shape: Architecture) -> None:
         super().__init__()
@@ -35,13 +35,13 @@ class OrderModel(nn.Module):
 
     def forward(self, ids: Tensor, dropout: float = 0.0) -> Tensor:
         """(batch, time) ids to (batch,) log-odds that the order is natural."""
-        states = self.lstm(F.dropout(self.embedding(F.pad(ids, (1, 0), value=EDGE)), dropout))[0][:, 1:]
+        states = self.lstm(F.dropout(self.embedding(F.pad(ids, (1, 0), value=BOUNDARY)), dropout))[0][:, 1:]
         scores: Tensor = self.output(F.dropout(states, dropout)).squeeze(2)
         return (scores * (ids != PAD)).sum(1)
 
 
 class Discriminator(nn.Module):
-    """A text must pass each of a few learned logistic tests, so that one strength cannot excuse another failing."""
+    """A product of logistic units (`tests`), so that a high score on one feature cannot offset a low one on another."""
 
     unigram: Tensor
     centre: Tensor
@@ -50,106 +50,106 @@ class Discriminator(nn.Module):
     def __init__(self, vocabulary: Vocabulary, shape: Architecture) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.subject = Subject(vocabulary.tokens)
+        self.domain = DomainVocabulary(vocabulary.tokens)
         self.sentence_model = Decoder(len(vocabulary), shape.embedding, shape.sentence_model)
         self.order_model = OrderModel(len(vocabulary), shape)
-        self.tests = nn.Linear(_CLUES, _TESTS)
+        self.tests = nn.Linear(_FEATURES, _UNITS)
         self.register_buffer("unigram", torch.zeros(len(vocabulary)))
-        self.register_buffer("centre", torch.zeros(_CLUES))
-        self.register_buffer("spread", torch.ones(_CLUES))
+        self.register_buffer("centre", torch.zeros(_FEATURES))
+        self.register_buffer("spread", torch.ones(_FEATURES))
 
-    def forward(self, clues: Tensor) -> Tensor:
-        """(texts, clues) to the log-probability that each text is real."""
-        return F.logsigmoid(self.tests((clues - self.centre) / self.spread)).sum(1)
+    def forward(self, features: Tensor) -> Tensor:
+        """(texts, features) to the log-probability that each text is real."""
+        return F.logsigmoid(self.tests((features - self.centre) / self.spread)).sum(1)
 
     @torch.no_grad()
-    def clues(self, texts: Sequence[Sequence[Sentence]], critic_scores: Tensor) -> Tensor:
-        """A row of evidence for each text. Each clue is higher for a better text."""
+    def features(self, texts: Sequence[Sequence[Sentence]], critic_scores: Tensor) -> Tensor:
+        """(texts, features). Each feature is higher for a more realistic text."""
         sentences = list(dict.fromkeys(sentence for text in texts for sentence in text))
-        gains = dict(zip(sentences, self._gains(sentences), strict=True))
-        orders = dict(zip(sentences, self._orders(sentences), strict=True))
+        ratios = dict(zip(sentences, self._log_ratios(sentences), strict=True))
+        orders = dict(zip(sentences, self._order_scores(sentences), strict=True))
         rows = [
             [
-                *_likelihood_clues([gains[sentence] for sentence in text]),
+                *_likelihood_features([ratios[sentence] for sentence in text]),
                 fmean(orders[sentence] for sentence in text),
                 min(orders[sentence] for sentence in text),
-                *self._word_clues(text),
-                *_loop_clues(text),
+                *self._domain_features(text),
+                *_repetition_features(text),
             ]
             for text in texts
         ]
         return torch.cat([critic_scores.new_tensor(rows), critic_scores.unsqueeze(1)], dim=1)
 
-    def _gains(self, sentences: Sequence[Sentence]) -> list[list[float]]:
-        """For each known token of each sentence, how much likelier it is in its place than anywhere."""
+    def _log_ratios(self, sentences: Sequence[Sentence]) -> list[list[float]]:
+        """For each known token of each sentence, the log ratio of its language-model to its unigram probability."""
         rows = [self.vocabulary.encode([sentence]) for sentence in sentences]
-        gains: list[list[float]] = [[] for _ in rows]
-        for places, ids in by_length(rows, self.unigram.device):
-            in_place = -F.cross_entropy(self.sentence_model(ids).transpose(1, 2), ids, reduction="none")
-            batch = (in_place - self.unigram[ids]).clamp(-_SURPRISE_LIMIT, _SURPRISE_LIMIT).tolist()
-            for place, row in zip(places, batch, strict=True):
-                gains[place] = [gain for gain, index in zip(row, rows[place], strict=False) if index != UNKNOWN]
-        return gains
+        ratios: list[list[float]] = [[] for _ in rows]
+        for indices, ids in by_length(rows, self.unigram.device):
+            in_context = -F.cross_entropy(self.sentence_model(ids).transpose(1, 2), ids, reduction="none")
+            batch = (in_context - self.unigram[ids]).clamp(-_MAX_LOG_RATIO, _MAX_LOG_RATIO).tolist()
+            for i, row in zip(indices, batch, strict=True):
+                ratios[i] = [ratio for ratio, index in zip(row, rows[i], strict=False) if index != UNKNOWN]
+        return ratios
 
-    def _orders(self, sentences: Sequence[Sentence]) -> list[float]:
+    def _order_scores(self, sentences: Sequence[Sentence]) -> list[float]:
         rows = [self.vocabulary.encode([words(sentence)]) for sentence in sentences]
         scores = self.unigram.new_empty(len(rows))
-        for places, ids in by_length(rows, scores.device):
-            scores[places] = self.order_model(ids).asinh()
+        for indices, ids in by_length(rows, scores.device):
+            scores[indices] = self.order_model(ids).asinh()
         return scores.tolist()
 
-    def _word_clues(self, text: Sequence[Sentence]) -> list[float]:
-        """How many of the words that carry meaning belong to the reports' subject, and how few to another."""
+    def _domain_features(self, text: Sequence[Sentence]) -> list[float]:
+        """The shares of content words that are in the domain vocabulary, and that are specific to any domain."""
         content = [word for sentence in text for word in words(sentence) if word not in FUNCTION_WORDS]
-        content = [word for word in content if word != MARKER and not word[0].isdigit()]
-        native = [word for word in content if word in self.subject]
-        topical, count = sum(map(is_topical, content)), max(1, len(content))
+        content = [word for word in content if word != UNK and not word[0].isdigit()]
+        in_domain = [word for word in content if word in self.domain]
+        specific, count = sum(map(is_domain_specific, content)), max(1, len(content))
         return [
-            (len(native) - topical) / count,
-            len(native) / count,
-            len(native) / max(1, topical),
-            -1 / (1 + len(set(native))),
-            float(bool(native)),
-            # Length may count either way.
+            (len(in_domain) - specific) / count,
+            len(in_domain) / count,
+            len(in_domain) / max(1, specific),
+            -1 / (1 + len(set(in_domain))),
+            float(bool(in_domain)),
+            # Weights are non-negative, so length is given with both signs.
             math.log(count),
             -math.log(count),
         ]
 
 
-def _likelihood_clues(gains: list[list[float]]) -> list[float]:
-    """How well the language model foresees the words: on the whole, at its worst, and where sentences begin and end."""
-    every = [gain for sentence in gains for gain in sentence]
+def _likelihood_features(ratios: list[list[float]]) -> list[float]:
+    """Statistics of the tokens' log ratios: overall, in the worst sentence, and at sentences' first and last tokens."""
+    every = [ratio for sentence in ratios for ratio in sentence]
     return [
         fmean(every),
         math.asinh(sum(every)),
-        fmean(min(0.0, gain) for gain in every),
-        fmean(gain >= 0 for gain in every),
-        min(fmean(sentence) for sentence in gains),
-        fmean(sentence[0] for sentence in gains),
-        fmean(sentence[-1] for sentence in gains),
+        fmean(min(0.0, ratio) for ratio in every),
+        fmean(ratio >= 0 for ratio in every),
+        min(fmean(sentence) for sentence in ratios),
+        fmean(sentence[0] for sentence in ratios),
+        fmean(sentence[-1] for sentence in ratios),
     ]
 
 
-def _loop_clues(text: Sequence[Sentence]) -> list[float]:
-    said = [word for sentence in text for word in words(sentence) if word != MARKER]
-    # Real reports may end one sentence and open the next with the same word, but seldom echo within a sentence.
-    within = any(_echoes([word for word in words(sentence) if word != MARKER]) for sentence in text)
-    return [*(-_repeated_share(said, length) for length in (1, 2, 4)), -math.log1p(_echoes(said)), float(not within)]
+def _repetition_features(text: Sequence[Sentence]) -> list[float]:
+    tokens = [word for sentence in text for word in words(sentence) if word != UNK]
+    # Real reports may end one sentence and open the next with the same word, but seldom repeat within a sentence.
+    within = any(_repeats([word for word in words(sentence) if word != UNK]) for sentence in text)
+    return [*(-_repeated_share(tokens, n) for n in (1, 2, 4)), -math.log1p(_repeats(tokens)), float(not within)]
 
 
-def _echoes(said: list[str]) -> int:
-    """How many words only repeat the word or phrase just before them."""
-    echoes: set[int] = set()
-    for period in range(1, _LONGEST_LOOP + 1):
+def _repeats(tokens: list[str]) -> int:
+    """How many words are part of an immediate repetition of a word or phrase."""
+    repeats: set[int] = set()
+    for period in range(1, _MAX_REPEAT_PERIOD + 1):
         run = 0
-        for place in range(period, len(said)):
-            run = run + 1 if said[place] == said[place - period] else 0
+        for i in range(period, len(tokens)):
+            run = run + 1 if tokens[i] == tokens[i - period] else 0
             if run >= period:
-                echoes.update(range(place - period + 1, place + 1))
-    return len(echoes)
+                repeats.update(range(i - period + 1, i + 1))
+    return len(repeats)
 
 
-def _repeated_share(said: list[str], length: int) -> float:
-    """The share of the runs of this many words that have come before."""
-    runs = [tuple(said[start : start + length]) for start in range(len(said) - length + 1)]
-    return 1 - len(set(runs)) / len(runs) if runs else 0.0
+def _repeated_share(tokens: list[str], length: int) -> float:
+    """The share of n-grams of this length that occurred earlier."""
+    ngrams = [tuple(tokens[start : start + length]) for start in range(len(tokens) - length + 1)]
+    return 1 - len(set(ngrams)) / len(ngrams) if ngrams else 0.0

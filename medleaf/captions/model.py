@@ -9,16 +9,16 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from medleaf.captions.bloom_filter import BloomFilter
 from medleaf.captions.discriminator import Discriminator
 from medleaf.captions.networks import Arae, Architecture
-from medleaf.captions.seen import SeenTexts
 from medleaf.captions.text import Sentence
 from medleaf.captions.vocabulary import Vocabulary
 
 _DESCRIPTION = "model.json"
 _ARAE = "arae.safetensors"
 _DISCRIMINATOR = "discriminator.safetensors"
-_SEEN = "seen.bits"
+_BLOOM_FILTER = "seen.bits"  # Released checkpoints fix this name, and `seen_key`.
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,17 @@ class CaptionModel:
     labels: tuple[str, ...]
     arae: Arae
     discriminator: Discriminator
-    seen: SeenTexts
+    report_filter: BloomFilter
 
     def save(self, folder: Path) -> None:
         description = {
             "architecture": asdict(self.arae.shape),
             "labels": self.labels,
-            "seen_key": self.seen.key.hex(),
+            "seen_key": self.report_filter.key.hex(),
             "words": self.vocabulary.spellings,
         }
         (folder / _DESCRIPTION).write_text(json.dumps(description) + "\n", encoding="utf-8")
-        (folder / _SEEN).write_bytes(self.seen.bits)
+        (folder / _BLOOM_FILTER).write_bytes(self.report_filter.bits)
         for name, network in ((_ARAE, self.arae), (_DISCRIMINATOR, self.discriminator)):
             # On a GPU an LSTM's weights share one buffer, which safetensors refuses.
             save_file({key: weight.cpu().clone() for key, weight in network.state_dict().items()}, folder / name)
@@ -53,16 +53,16 @@ class CaptionModel:
         for name, network in ((_ARAE, arae), (_DISCRIMINATOR, discriminator)):
             network.load_state_dict(load_file(folder / name))
             network.to(device).eval().requires_grad_(False)
-        seen = SeenTexts(bytes.fromhex(description["seen_key"]), (folder / _SEEN).read_bytes())
-        return cls(vocabulary, labels, arae, discriminator, seen)
+        report_filter = BloomFilter(bytes.fromhex(description["seen_key"]), (folder / _BLOOM_FILTER).read_bytes())
+        return cls(vocabulary, labels, arae, discriminator, report_filter)
 
     def encode(self, texts: Sequence[Sequence[Sentence]]) -> Tensor:
-        return self.arae.encoder.read([self.vocabulary.encode(text) for text in texts])
+        return self.arae.encoder.encode_all([self.vocabulary.encode(text) for text in texts])
 
     def label_probabilities(self, codes: Tensor) -> Tensor:
         logits: Tensor = self.arae.label_head(codes)
         return logits.softmax(1)
 
-    def clues(self, texts: Sequence[Sequence[Sentence]], codes: Tensor) -> Tensor:
-        """The discriminator's evidence. The critic judges each code under the label that suits it best."""
-        return self.discriminator.clues(texts, self.arae.critic(codes, self.label_probabilities(codes).argmax(1)))
+    def features(self, texts: Sequence[Sequence[Sentence]], codes: Tensor) -> Tensor:
+        """The discriminator's input. The critic scores each code under its most probable label."""
+        return self.discriminator.features(texts, self.arae.critic(codes, self.label_probabilities(codes).argmax(1)))

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from medleaf.captions.vocabulary import EDGE, PAD
+from medleaf.captions.vocabulary import BOUNDARY, PAD
 
-# A unit code's entries are small beside an embedding's, and the decoder would be slow to notice them.
+# A unit vector's entries are much smaller than an embedding's. Scaling them up speeds learning.
 _CODE_GAIN = 4.0
 _TOKENS_PER_BATCH = 4096
 
@@ -34,13 +34,13 @@ def pad(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
 
 
 def by_length(rows: Sequence[Sequence[int]], device: torch.device) -> Iterator[tuple[list[int], Tensor]]:
-    """Padded batches of rows that are alike in length, each with the places that its rows came from."""
-    order = sorted(range(len(rows)), key=lambda place: -len(rows[place]))
+    """Padded batches of rows of similar length, each with its rows' indices."""
+    order = sorted(range(len(rows)), key=lambda i: -len(rows[i]))
     start = 0
     while start < len(order):
-        places = order[start : start + max(1, _TOKENS_PER_BATCH // len(rows[order[start]]))]
-        yield places, pad([rows[place] for place in places], device)
-        start += len(places)
+        indices = order[start : start + max(1, _TOKENS_PER_BATCH // len(rows[order[start]]))]
+        yield indices, pad([rows[i] for i in indices], device)
+        start += len(indices)
 
 
 class Encoder(nn.Module):
@@ -56,20 +56,20 @@ class Encoder(nn.Module):
         present = (ids != PAD).unsqueeze(2).float()
         states = self.lstm(self.embedding(ids))[0] * present  # (batch, time, encoder)
         mean = states.sum(1) / present.sum(1)
-        peak = (states + (present - 1)).max(1).values  # states lie above -1, so padding never wins
+        peak = (states + (present - 1)).max(1).values  # states lie above -1, so this masks padding
         return F.normalize(self.output(torch.cat([mean, peak], dim=1)), dim=1)
 
     @torch.no_grad()
-    def read(self, rows: Sequence[Sequence[int]]) -> Tensor:
+    def encode_all(self, rows: Sequence[Sequence[int]]) -> Tensor:
         """The codes of any number of captions, in bounded memory."""
         codes = self.output.weight.new_empty(len(rows), self.output.out_features)
-        for places, ids in by_length(rows, codes.device):
-            codes[places] = self(ids)
+        for indices, ids in by_length(rows, codes.device):
+            codes[indices] = self(ids)
         return codes
 
 
 class Decoder(nn.Module):
-    """An LSTM language model that is shown a condition at every step. With none, it is a plain language model."""
+    """An LSTM language model. The condition, if any, is concatenated to the input at every step."""
 
     def __init__(self, words: int, embedding: int, hidden: int, condition: int = 0) -> None:
         super().__init__()
@@ -81,13 +81,13 @@ class Decoder(nn.Module):
 
     def forward(self, targets: Tensor, condition: Tensor | None = None, dropout: float = 0.0) -> Tensor:
         """(batch, time, words) logits for each of the targets, given those before it."""
-        inputs = F.dropout(self.embedding(F.pad(targets[:, :-1], (1, 0), value=EDGE)), dropout)
+        inputs = F.dropout(self.embedding(F.pad(targets[:, :-1], (1, 0), value=BOUNDARY)), dropout)
         if condition is not None:
             inputs = torch.cat([inputs, condition.unsqueeze(1).expand(-1, inputs.size(1), -1)], dim=2)
         return self.logits(F.dropout(self.lstm(inputs)[0], dropout))
 
     def logits(self, states: Tensor) -> Tensor:
-        """The output layer shares the embeddings, which suits a small corpus and makes sampling cheaper."""
+        """The output weights are tied to the embeddings, which suits a small corpus and makes sampling cheaper."""
         return F.linear(self.projection(states), self.embedding.weight, self.bias)
 
 
@@ -142,15 +142,15 @@ class Arae(nn.Module):
         return self.label_shares.device
 
     def condition(self, codes: Tensor, labels: Tensor) -> Tensor:
-        """What the decoder is shown."""
-        shown = F.one_hot(labels, len(self.label_shares)) * float(self.shape.decoder_sees_label)
-        return torch.cat([codes * _CODE_GAIN, shown], dim=1)
+        """The decoder's condition: the scaled code and the one-hot label."""
+        one_hot = F.one_hot(labels, len(self.label_shares)) * float(self.shape.decoder_sees_label)
+        return torch.cat([codes * _CODE_GAIN, one_hot], dim=1)
 
-    def draw_labels(self, n: int, rng: torch.Generator) -> Tensor:
-        """Labels as often as they occur in the training captions."""
+    def sample_labels(self, n: int, rng: torch.Generator) -> Tensor:
+        """Sample from the training distribution of labels."""
         return torch.multinomial(self.label_shares.cpu(), n, replacement=True, generator=rng).to(self.device)
 
-    def draw_codes(self, labels: Tensor, rng: torch.Generator | None = None) -> Tensor:
+    def sample_codes(self, labels: Tensor, rng: torch.Generator | None = None) -> Tensor:
         noise = torch.randn(len(labels), self.shape.noise, generator=rng).to(self.device)
         codes: Tensor = self.generator(noise, labels)
         return codes

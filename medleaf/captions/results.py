@@ -1,4 +1,4 @@
-"""What the captioner may be asked and what it answers. Importing this does not import torch."""
+"""The captioner's limits and result types. Importing this does not import torch."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Generation:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Discrimination:
     """Whether a text reads like a real caption. `label_fit` is the probability of `label`, if one was asked about."""
 
     model: str
@@ -46,8 +46,8 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Waypoint:
-    """The caption that the model writes at a position from 0 (the start) to 1 (the end)."""
+class InterpolationStep:
+    """The caption that the model generates at a position from 0 (the start) to 1 (the end)."""
 
     position: float
     text: str

@@ -1,4 +1,4 @@
-"""Report text as sentences of tokens, and the rules that make such sentences fit to serve."""
+"""Report text as sentences of tokens, and the rules that a served sentence must meet."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ Sentence = tuple[str, ...]
 """Words and inner punctuation, without the final stop."""
 
 STOP = "."
-MARKER = "<unk>"
+UNK = "<unk>"
 """Stands for a rare word, and for the XXXX that de-identification leaves."""
 PUNCTUATION = frozenset(",;:")
 
@@ -33,36 +33,36 @@ def split_as_written(text: str) -> list[Sentence]:
 def split_sentences(text: str) -> list[Sentence]:
     """Lower-case sentences, the same whether or not the text has capitals or a final stop."""
     return [
-        tuple(MARKER if "xxxx" in token else token for token in sentence) for sentence in split_as_written(text.lower())
+        tuple(UNK if "xxxx" in token else token for token in sentence) for sentence in split_as_written(text.lower())
     ]
 
 
 def clip(sentences: Iterable[Sentence], max_tokens: int) -> list[Sentence]:
     """The first sentences that fit, stops counted. A first sentence that is too long by itself is cut."""
     kept: list[Sentence] = []
-    room = max_tokens
+    budget = max_tokens
     for sentence in sentences:
-        room -= len(sentence) + 1
-        if room < 0:
+        budget -= len(sentence) + 1
+        if budget < 0:
             return kept or [sentence[: max_tokens - 1]]
         kept.append(sentence)
     return kept
 
 
-def presentable(sentences: Iterable[Sentence]) -> list[Sentence]:
-    """The sentences that read as report text: no marker, no stutter, no stray punctuation, and each only once."""
+def well_formed(sentences: Iterable[Sentence]) -> list[Sentence]:
+    """The distinct sentences that have no unknown token, repetition or stray punctuation."""
     kept: dict[Sentence, Sentence] = {}
     for sentence in sentences:
-        if sentence and MARKER not in sentence and sentence == _trim(list(sentence)) and not _stutters(sentence):
+        if sentence and UNK not in sentence and sentence == _trim(list(sentence)) and not _has_repetition(sentence):
             kept.setdefault(words(sentence), sentence)
     return list(kept.values())
 
 
 def garbled(sentence: Sentence) -> bool:
     """Whether a sentence breaks off, as in "Evaluation is", or pairs a word with itself, as in "scar and scar"."""
-    said = words(sentence)
-    triples = zip(said, said[1:], said[2:], strict=False)
-    return said[-1] in _NEVER_LAST or any(first == last and link in ("and", "or") for first, link, last in triples)
+    tokens = words(sentence)
+    triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    return tokens[-1] in _NEVER_LAST or any(first == last and link in ("and", "or") for first, link, last in triples)
 
 
 def words(sentence: Sentence) -> Sentence:
@@ -75,7 +75,7 @@ def letters(text: str) -> str:
 
 
 def tidy_label(label: str) -> str:
-    """A label without the spacing, wide letters and final stop that typing adds. `T1+` and `T1-` stay apart."""
+    """A label without the spacing, full-width letters and final stop that typing adds. `T1+` and `T1-` stay apart."""
     return " ".join(unicodedata.normalize("NFKC", label).split()).rstrip(". ")
 
 
@@ -89,9 +89,9 @@ def _trim(tokens: list[str]) -> Sentence:
     return tuple(kept[:-1] if kept and kept[-1] in PUNCTUATION else kept)
 
 
-def _stutters(sentence: Sentence) -> bool:
-    """Whether a word comes twice running, or a pair of words comes again."""
-    said = words(sentence)
-    pairs = list(pairwise(said))
+def _has_repetition(sentence: Sentence) -> bool:
+    """Whether a word occurs twice in a row, or a bigram occurs twice."""
+    tokens = words(sentence)
+    pairs = list(pairwise(tokens))
     phrases = [pair for pair in pairs if pair[1] != "the"]  # "of the ... of the" is ordinary English
     return any(first == second for first, second in pairs) or len(set(phrases)) < len(phrases)

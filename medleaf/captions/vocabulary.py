@@ -1,12 +1,12 @@
-"""The model's word list: sentences to ids, and ids back to report text."""
+"""The model's vocabulary: sentences to ids, and ids back to report text."""
 
 from collections.abc import Iterable, Sequence
 
-from medleaf.captions.text import MARKER, PUNCTUATION, STOP, Sentence
+from medleaf.captions.text import PUNCTUATION, STOP, UNK, Sentence
 
-RESERVED = ("<pad>", "<edge>", MARKER, STOP)
-PAD, EDGE, UNKNOWN, FULL_STOP = range(len(RESERVED))
-"""`EDGE` is both the decoder's first input and the token that ends a caption."""
+RESERVED = ("<pad>", "<boundary>", UNK, STOP)
+PAD, BOUNDARY, UNKNOWN, FULL_STOP = range(len(RESERVED))
+"""`BOUNDARY` is both the start token and the end token."""
 
 
 class Vocabulary:
@@ -22,9 +22,6 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.tokens)
-
-    def __contains__(self, token: str) -> bool:
-        return token in self._written
 
     def encode(self, sentences: Iterable[Sentence]) -> list[int]:
         """Ids, with a full stop after each sentence."""

@@ -12,7 +12,7 @@ from medleaf.captions.results import DEFAULT_STEPS, DEFAULT_TEMPERATURE, MAX_CAP
 if TYPE_CHECKING:
     from medleaf.captions.captioner import Captioner
 
-app = typer.Typer(no_args_is_help=True, help="Generate, judge, encode and interpolate synthetic chest X-ray captions.")
+app = typer.Typer(no_args_is_help=True, help="Generate, discriminate, encode and interpolate chest X-ray captions.")
 
 Model = Annotated[str | None, typer.Option("--model", help="A version from `medleaf models list`. Default: current.")]
 Label = Annotated[str | None, typer.Option(help="For the starter: normal, cardiomegaly or other.")]
@@ -40,20 +40,20 @@ def generate(
 
 @app.command()
 def discriminate(
-    caption: Annotated[str, typer.Argument(help="The text to judge, in quotes.")],
+    caption: Annotated[str, typer.Argument(help="The text to classify, in quotes.")],
     label: Label = None,
     model: Model = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether a text reads like a real caption and, with a label, how well it fits that."""
-    verdict = _load(model).discriminate(caption, label)
+    result = _load(model).discriminate(caption, label)
     if as_json:
-        print(json.dumps(asdict(verdict)))
+        print(json.dumps(asdict(result)))
         return
-    answer = "real" if verdict.real else "fake"
-    print(f"{answer}: probability of being real {verdict.probability:.2f}, critic's score {verdict.critic_score:.2f}")
-    if verdict.label:
-        print(f"fit to {verdict.label}: {verdict.label_fit:.2f}; likeliest label: {verdict.likeliest_label}")
+    answer = "real" if result.real else "fake"
+    print(f"{answer}: probability of being real {result.probability:.2f}, critic's score {result.critic_score:.2f}")
+    if result.label:
+        print(f"fit to {result.label}: {result.label_fit:.2f}; likeliest label: {result.likeliest_label}")
 
 
 @app.command()
@@ -75,12 +75,12 @@ def interpolate(
 ) -> None:
     """Print the model's captions along the way from one caption to another."""
     captioner = _load(model)
-    waypoints = captioner.interpolate(start, end, steps)
+    captions = captioner.interpolate(start, end, steps)
     if as_json:
-        print(json.dumps({"model": captioner.version, "captions": [asdict(waypoint) for waypoint in waypoints]}))
+        print(json.dumps({"model": captioner.version, "captions": [asdict(caption) for caption in captions]}))
         return
-    for waypoint in waypoints:
-        print(f"{waypoint.position:.2f}  {waypoint.text}")
+    for caption in captions:
+        print(f"{caption.position:.2f}  {caption.text}")
 
 
 def _load(version: str | None) -> "Captioner":

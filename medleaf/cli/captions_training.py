@@ -1,6 +1,7 @@
 """`medleaf train captions` and `medleaf evaluate captions`."""
 
 import json
+import logging
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -35,9 +36,10 @@ def train(
     from medleaf.training.captions.corpus import read_corpus
     from medleaf.training.captions.train import train_captions
 
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
     settings, config = load_settings(), PRESETS[preset]
     config = replace(config, conditional=conditional, seed=seed, epochs=epochs or config.epochs)
-    checkpoint = train_captions(read_corpus(reports, encoding), config, settings.home, prepare_device(settings), _log)
+    checkpoint = train_captions(read_corpus(reports, encoding), config, settings.home, prepare_device(settings))
     announce(checkpoint, settings, promote=promote)
 
 
@@ -65,27 +67,22 @@ def evaluate(
     from medleaf.training.captions.config import Config
     from medleaf.training.captions.corpus import read_corpus
 
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
     settings, corpus = load_settings(), read_corpus(reports, encoding)
     checkpoint = Registry(settings.home).open("captions", model)
     if checkpoint.manifest.data["fingerprint"] != corpus.fingerprint:
         if compare:
             raise InputError(f"--compare needs the reports that {checkpoint.version} was trained on, and these differ")
-        _log(f"{checkpoint.version} was trained on other reports than these")
+        print(f"{checkpoint.version} was trained on other reports than these", file=sys.stderr)
     captioner = Captioner(checkpoint, prepare_device(settings))
     lines = off_topic.read_text(encoding=encoding, errors="replace").splitlines() if off_topic else []
     tables = evaluation.evaluate(captioner, corpus, split, lines)
     if compare:
         config = TypeAdapter(Config).validate_python(checkpoint.manifest.settings)
-        tables["The paper's comparison"] = comparison.compare(
-            captioner.model, config, corpus, split, settings.home, _log
-        )
+        tables["The paper's comparison"] = comparison.compare(captioner.model, config, corpus, split, settings.home)
     if as_json:
         print(json.dumps({"model": checkpoint.version, "split": split, "tables": tables}))
     else:
         print(f"# {checkpoint.version} on the {split} split of {corpus.name}")
         for title, table in tables.items():
             print(f"\n## {title}\n\n{markdown(table)}")
-
-
-def _log(line: str) -> None:
-    print(line, file=sys.stderr)

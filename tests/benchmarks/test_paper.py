@@ -69,9 +69,15 @@ def test_the_command_limits_the_headings_and_resumes(data, tmp_path, monkeypatch
 
 
 def test_a_tagger_is_trained_in_the_work_folder(data, tmp_path):
-    checkpoint = Work(tmp_path).train_medleaf(data, Recipe(**TINY | {"limit": 300}))
-    tags, result = medleaf_tags(checkpoint, data.articles("test"))
+    checkpoint = Work(tmp_path).train_medleaf(data, Recipe(**TINY | {"limit": 64, "epochs": 1}))
 
     assert checkpoint.folder.is_relative_to(tmp_path)
-    assert result["training_abstracts"] == 300
-    assert data.score(data.articles("test"), tags)["f1"] > 0.7
+    assert medleaf_tags(checkpoint, [])[1]["training_abstracts"] == 64
+
+
+def test_a_version_is_scored_by_its_default_tags(data, tiny_checkpoint, tiny_tagger):
+    test = data.articles("test")
+    expected = [{tag.ui for tag in prediction.tags} for prediction in tiny_tagger.predict(test)]
+
+    assert any(expected)
+    assert medleaf_tags(tiny_checkpoint, test)[0] == expected

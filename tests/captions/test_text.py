@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medleaf.captions.text import MARKER, clip, letters, presentable, split_sentences
+from medleaf.captions.text import UNK, clip, letters, split_sentences, well_formed
 from medleaf.captions.vocabulary import UNKNOWN, Vocabulary
 
 
@@ -18,7 +18,7 @@ def sentences(*texts):
         ("Scar at the apex.No mass!", ["scar at the apex", "no mass"]),
         ("1. A 1.5 cm ill-defined mass. 2. Old scar", ["a 1.5 cm ill-defined mass", "old scar"]),
         ("Scar vs. mass, e.g. at the base", ["scar vs mass , eg at the base"]),
-        ("Prior x-XXXX shows XXXX.", [f"prior {MARKER} shows {MARKER}"]),
+        ("Prior x-XXXX shows XXXX.", [f"prior {UNK} shows {UNK}"]),
         (", Heart: , normal; .", ["heart : normal"]),
         ("... (?) —", []),
     ],
@@ -36,9 +36,9 @@ def test_clipping_keeps_whole_sentences():
 
 
 @pytest.mark.parametrize(
-    "spoiled",
+    "malformed",
     [
-        f"no {MARKER} is seen",
+        f"no {UNK} is seen",
         "lungs , clear",
         "no no effusion",
         "no pleural effusion or pleural effusion",
@@ -46,9 +46,9 @@ def test_clipping_keeps_whole_sentences():
         "",
     ],
 )
-def test_a_spoiled_or_repeated_sentence_is_not_presentable(spoiled):
+def test_a_malformed_or_repeated_sentence_is_dropped(malformed):
     sound = sentences("lungs clear", "scar of the apex of the lung")
-    assert presentable([sound[0], *sentences(spoiled), sound[1]]) == sound
+    assert well_formed([sound[0], *sentences(malformed), sound[1]]) == sound
 
 
 def test_letters_ignore_case_spacing_and_punctuation():
@@ -64,6 +64,6 @@ def test_a_vocabulary_writes_ordinary_text_and_leaves_out_an_unfinished_sentence
 
 @given(st.text(alphabet="abX1 .,;:-'!\né", max_size=60))
 def test_written_text_reads_back_as_the_same_sentences(text):
-    read = presentable(split_sentences(text))
+    read = well_formed(split_sentences(text))
     vocabulary = Vocabulary(sorted({token for sentence in read for token in sentence}))
     assert split_sentences(vocabulary.write(read)) == read

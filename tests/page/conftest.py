@@ -33,13 +33,11 @@ def stored():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, tiny_checkpoint, tiny_captions_checkpoint, stored):
-    """A real service with both tiny models, after one nightly run that succeeded and one that failed."""
+def server(tmp_path_factory, tiny_checkpoint, stored):
+    """A real service with the tiny tagger, after one nightly run that succeeded and one that failed."""
     home = tmp_path_factory.mktemp("page")
-    for checkpoint in (tiny_checkpoint, tiny_captions_checkpoint):
-        shutil.copytree(checkpoint.folder, home / "models" / checkpoint.version)
-    for kind, checkpoint in (("tagger", tiny_checkpoint), ("captions", tiny_captions_checkpoint)):
-        Registry(home).promote(Registry(home).open(kind, checkpoint.version))
+    shutil.copytree(tiny_checkpoint.folder, home / "models" / tiny_checkpoint.version)
+    Registry(home).promote(Registry(home).open("tagger", tiny_checkpoint.version))
     records = {article.id: citation(article.id, article) for article in stored}
     with standing_in() as nlm:
         urls = {"pubmed_url": f"{nlm.url}/updatefiles/", "eutils_url": f"{nlm.url}/eutils/"}

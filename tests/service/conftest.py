@@ -4,7 +4,6 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from medleaf.checkpoints.registry import Registry
 from medleaf.service.app import create_app
 from medleaf.settings import Settings
 from tests.support.corpus import make_articles
@@ -38,10 +37,3 @@ def text(articles):
 def second_folder(home, second_tiny_checkpoint):
     """Another tagger version, in `home` but not promoted."""
     return shutil.copytree(second_tiny_checkpoint.folder, home / "models" / second_tiny_checkpoint.version)
-
-
-@pytest.fixture
-def home_with_captions(home, tiny_captions_checkpoint):
-    shutil.copytree(tiny_captions_checkpoint.folder, home / "models" / tiny_captions_checkpoint.version)
-    Registry(home).promote(tiny_captions_checkpoint)
-    return home

@@ -5,27 +5,29 @@ import pytest
 
 from tests.support.server import serving
 
+pytestmark = pytest.mark.slow
+
 NORMAL = "The heart size is normal. Lungs are clear."
 ENLARGED = "The heart is mildly enlarged. Lungs are clear."
 
 
 @pytest.fixture(scope="module")
-def client(tiny_captions_home):
-    with serving(tiny_captions_home) as server:
+def client(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("home")) as server:
         yield server.client
 
 
-def test_the_service_answers_as_the_library_does(client, tiny_captioner):
-    version = tiny_captioner.version
+def test_the_service_answers_as_the_library_does(client, captioner):
+    version = captioner.version
     assert client.get("/captions/labels").json() == {"model": version, "labels": ["normal", "cardiomegaly", "other"]}
     generated = client.post("/captions/generate", json={"label": "NORMAL", "n": 3, "temperature": 1, "seed": 5})
-    assert generated.json() == asdict(tiny_captioner.generate("normal", 3, temperature=1, seed=5))
-    judged = client.post("/discriminate", json={"caption": ENLARGED, "label": "Normal"})
-    assert judged.json() == asdict(tiny_captioner.discriminate(ENLARGED, "normal"))
+    assert generated.json() == asdict(captioner.generate("normal", 3, temperature=1, seed=5))
+    classified = client.post("/discriminate", json={"caption": ENLARGED, "label": "Normal"})
+    assert classified.json() == asdict(captioner.discriminate(ENLARGED, "normal"))
     encoded = client.post("/captions/encode", json={"captions": [NORMAL, ENLARGED]})
-    assert encoded.json() == {"model": version, "codes": tiny_captioner.encode([NORMAL, ENLARGED])}
+    assert encoded.json() == {"model": version, "codes": captioner.encode([NORMAL, ENLARGED])}
     between = client.post("/captions/interpolate", json={"start": NORMAL, "end": ENLARGED, "steps": 3})
-    path = [asdict(waypoint) for waypoint in tiny_captioner.interpolate(NORMAL, ENLARGED, 3)]
+    path = [asdict(step) for step in captioner.interpolate(NORMAL, ENLARGED, 3)]
     assert between.json() == {"model": version, "captions": path}
 
 

@@ -43,12 +43,11 @@ def test_every_error_is_described_as_problem_details(client):
     assert set(client.get("/nowhere").json()) == set(schema["components"]["schemas"]["Problem"]["required"])
 
 
-def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home_with_captions, articles, tmp_path, database_url):
+def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles, tmp_path, database_url):
     def even_pmids_exist(fields):
         return article_set([citation(fields["id"], articles[0])] if int(fields["id"]) % 2 == 0 else [])
 
     nlm.pages["/eutils/efetch.fcgi"] = even_pmids_exist
-    home = home_with_captions
     write_update_file(tmp_path / "updates", "pubmed26n0001", [citation(i, a) for i, a in enumerate(articles, 40000001)])
     settings = {"database_url": database_url, "pubmed_url": tmp_path / "updates", "ncbi_api_key": "quicker-pace"}
     for command in ("migrate", "nightly"):

@@ -89,11 +89,11 @@ def test_sigterm_closes_the_door_and_finishes_the_request_in_flight(home, text):
 
 
 @pytest.mark.parametrize("kind", ["closed", "silent"])
-def test_the_models_answer_while_the_database_and_the_broker_are_down(home_with_captions, text, kind):
+def test_the_models_answer_while_the_database_and_the_broker_are_down(home, text, kind):
     with (
         dead_port(kind) as port,
         serving(
-            home_with_captions,
+            home,
             database_url=f"postgresql://u:hunter2@127.0.0.1:{port}/db",
             broker_url=f"redis://127.0.0.1:{port}/0",
         ) as server,

@@ -1,7 +1,7 @@
 """Invented chest X-ray reports, and a caption model small enough to train in seconds."""
 
 import csv
-from pathlib import Path
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -10,23 +10,23 @@ import torch
 from medleaf import Captioner
 from medleaf.captions.networks import Architecture
 from medleaf.checkpoints.registry import Registry
+from medleaf.training.captions import calibration, train
 from medleaf.training.captions.config import Config
 from medleaf.training.captions.corpus import read_corpus
-from medleaf.training.captions.train import train_captions
 
 LABELS = ("normal", "cardiomegaly", "other")
 TINY = Config(
     shape=Architecture(
         max_tokens=32, embedding=16, encoder=24, decoder=48, code=12, noise=8, adversary=32, sentence_model=24
     ),
-    # With fewer epochs or the default pull, so small a decoder sometimes learns to ignore its code.
+    # With fewer epochs or the default encoder_pull, so small a decoder sometimes learns to ignore its code.
     epochs=26,
     encoder_pull=0.005,
     learning_rate=2e-2,
     adversary_learning_rate=3e-3,
     adversary_batch=32,
     critic_steps=1,
-    settling_rounds=200,
+    gan_rounds=200,
     sentence_epochs=12,
 )
 
@@ -70,28 +70,28 @@ def write_reports(path, reports, header=("text", "label")):
     return path
 
 
-def train_tiny_captioner(home: Path, config=TINY):
-    """Train on invented reports, which are left in `home / "reports.csv"`, and promote the result."""
+def train_tiny_captioner(home, config=TINY, reports=600, device="cpu"):
+    """Train on invented reports, which are left in `home / "reports.csv"`."""
     home.mkdir(parents=True, exist_ok=True)
-    corpus = read_corpus(write_reports(home / "reports.csv", make_reports(600)))
-    checkpoint = train_captions(corpus, config, home, torch.device("cpu"), lambda line: None)
-    Registry(home).promote(checkpoint)
-    return checkpoint
+    corpus = read_corpus(write_reports(home / "reports.csv", make_reports(reports)))
+    return train.train_captions(corpus, config, home, torch.device(device))
+
+
+@pytest.fixture
+def brief_config(monkeypatch):
+    """Every stage of training in about a second, with no check that the model has learnt."""
+    monkeypatch.setattr(train, "require_no_collapse", lambda metrics: None)
+    monkeypatch.setattr(train, "require_servable", lambda model, seed: None)
+    monkeypatch.setattr(calibration, "_STEPS", 5)
+    return replace(TINY, epochs=3, gan_rounds=5, sentence_epochs=3)
 
 
 @pytest.fixture(scope="session")
-def tiny_captions_home(tmp_path_factory):
-    """A home with the tiny caption model promoted. Tests share it, so one that would change it takes a copy."""
-    home = tmp_path_factory.mktemp("captions")
-    train_tiny_captioner(home)
-    return home
+def captions_checkpoint(tmp_path_factory):
+    """The starter. Its weights are fixed, so tests that use it do not depend on a training run."""
+    return Registry(tmp_path_factory.mktemp("captions")).open("captions")
 
 
 @pytest.fixture(scope="session")
-def tiny_captions_checkpoint(tiny_captions_home):
-    return Registry(tiny_captions_home).open("captions")
-
-
-@pytest.fixture(scope="session")
-def tiny_captioner(tiny_captions_checkpoint):
-    return Captioner(tiny_captions_checkpoint, torch.device("cpu"))
+def captioner(captions_checkpoint):
+    return Captioner(captions_checkpoint, torch.device("cpu"))

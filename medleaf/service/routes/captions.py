@@ -1,4 +1,4 @@
-"""Synthetic chest X-ray captions: generating, judging, encoding and interpolating."""
+"""Synthetic chest X-ray captions: generating, discriminating, encoding and interpolating."""
 
 from typing import Annotated
 
@@ -14,9 +14,9 @@ from medleaf.captions.results import (
     MAX_SEED,
     MAX_STEPS,
     MAX_TEMPERATURE,
+    Discrimination,
     Generation,
-    Verdict,
-    Waypoint,
+    InterpolationStep,
 )
 from medleaf.service.dependencies import CaptionsQueueDep, ModelsDep
 from medleaf.service.models import in_use
@@ -65,7 +65,7 @@ class Codes(BaseModel):
 
 class Interpolation(BaseModel):
     model: str
-    captions: list[Waypoint]
+    captions: list[InterpolationStep]
 
 
 @router.get("/captions/labels")
@@ -83,7 +83,7 @@ async def generate_captions(queue: CaptionsQueueDep, body: GenerateRequest | Non
 
 
 @router.post("/discriminate")
-async def discriminate(body: DiscriminateRequest, queue: CaptionsQueueDep) -> Verdict:
+async def discriminate(body: DiscriminateRequest, queue: CaptionsQueueDep) -> Discrimination:
     """Whether a text reads like a real caption and, with a label, how well it fits that."""
     return await queue.run(lambda captioner: captioner.discriminate(body.caption, body.label))
 

@@ -1,4 +1,4 @@
-"""Fits the discriminator and calibrates the label head, on reports that the networks did not learn from."""
+"""Fits the discriminator and calibrates the label head, on held-out reports."""
 
 from collections.abc import Sequence
 
@@ -11,13 +11,14 @@ from medleaf.captions.model import CaptionModel
 from medleaf.captions.text import Sentence, clip, split_sentences
 from medleaf.captions.vocabulary import Vocabulary
 from medleaf.training.captions.config import Config
-from medleaf.training.captions.fakes import Forger, Text
+from medleaf.training.captions.corruptions import Corrupter, Text
 from medleaf.training.captions.language_model import train_language_model
 from medleaf.training.captions.order_model import train_order_model
 from medleaf.training.captions.report import Report
-from medleaf.training.captions.stages import Stages
+from medleaf.training.run_directory import RunDirectory
 
-_MOST_REPORTS = 1000
+_MAX_REPORTS = 1000
+_STEPS = 600
 _WEIGHT_DECAY = 1e-4
 
 
@@ -26,10 +27,10 @@ def train_sentence_models(
     valid: Sequence[Report],
     vocabulary: Vocabulary,
     config: Config,
-    stages: Stages,
+    run: RunDirectory,
     device: torch.device,
 ) -> Discriminator:
-    """A discriminator with its language and order models trained and its tests still to be fitted.
+    """A discriminator with its language and order models trained and its logistic units still to be fitted.
 
     Each distinct sentence counts once, so that stock phrases do not make every other wording look unlikely.
     """
@@ -44,16 +45,16 @@ def train_sentence_models(
     torch.manual_seed(config.seed)
     discriminator, rows = Discriminator(vocabulary, config.shape).to(device), rows_of(train)
     discriminator.sentence_model = train_language_model(
-        "sentence model", discriminator.sentence_model, rows, rows_of(valid), config.sentence_epochs, config, stages
+        "sentence model", discriminator.sentence_model, rows, rows_of(valid), config.sentence_epochs, config, run
     )
-    train_order_model(discriminator, sentences_of(train), config, stages)
+    train_order_model(discriminator, sentences_of(train), config, run)
     counts = torch.tensor([index for row in rows for index in row]).bincount(minlength=len(vocabulary)) + 1
     discriminator.unigram.copy_((counts / counts.sum()).log())
     return discriminator
 
 
 def calibrate_labels(model: CaptionModel, valid: Sequence[Report]) -> None:
-    """Scale the label head, which is too sure of itself after training, by the factor that fits `valid` best."""
+    """Temperature scaling of the label head, which is overconfident after training."""
     head = model.arae.label_head
     logits = head(model.encode([split_sentences(report.caption) for report in valid]))
     labels = torch.tensor([model.labels.index(report.label) for report in valid], device=logits.device)
@@ -62,43 +63,43 @@ def calibrate_labels(model: CaptionModel, valid: Sequence[Report]) -> None:
         weight.mul_(factor)
 
 
-def fit_tests(model: CaptionModel, valid: Sequence[Report], seed: int) -> None:
-    """Real texts and fakes weigh the same in all, so a probability supposes even odds beforehand."""
-    discriminator, reports = model.discriminator, valid[:_MOST_REPORTS]
+def fit_discriminator(model: CaptionModel, valid: Sequence[Report], seed: int) -> None:
+    """Fit the logistic units. Real texts and fakes have equal total weight, so probabilities assume a prior of 0.5."""
+    discriminator, reports = model.discriminator, valid[:_MAX_REPORTS]
     captions = [split_sentences(report.caption) for report in reports]
     sentences = [[one] for one in dict.fromkeys(s for report in reports for s in split_sentences(report.text))]
     # "It is unchanged" is real within a report, but by itself could be about anything.
-    sentences = [text for text in sentences if any(word in discriminator.subject for word in text[0])] or sentences
-    forger = Forger(model.vocabulary.tokens, seed)
-    real, real_weights = _clues(model, [captions, sentences, forger.forge(forger.terse, sentences)])
-    fakes = [forger.forge(spoil, texts) for spoil in forger.fitted_kinds for texts in (captions, sentences)]
-    # Shuffled single sentences are the hardest to tell, so they get a double share.
-    fake, fake_weights = _clues(model, [*fakes, forger.forge(forger.shuffled, sentences)])
+    sentences = [text for text in sentences if any(word in discriminator.domain for word in text[0])] or sentences
+    corrupter = Corrupter(model.vocabulary.tokens, seed)
+    real, real_weights = _features(model, [captions, sentences, corrupter.apply(corrupter.telegraphic, sentences)])
+    fakes = [corrupter.apply(corrupt, texts) for corrupt in corrupter.fitted_kinds for texts in (captions, sentences)]
+    # Shuffled single sentences are the hardest to detect, so they get double weight.
+    fake, fake_weights = _features(model, [*fakes, corrupter.apply(corrupter.shuffled, sentences)])
 
     discriminator.centre.copy_(torch.cat([real, fake]).mean(0))
     discriminator.spread.copy_(torch.cat([real, fake]).std(0).clamp(min=1e-3))
 
     def loss() -> Tensor:
         rejected = torch.log(-torch.expm1(discriminator(fake).clamp(max=-1e-6)))
-        misfit: Tensor = -(discriminator(real) @ real_weights + rejected @ fake_weights) / 2
-        return misfit + _WEIGHT_DECAY * discriminator.tests.weight.square().sum()
+        cross_entropy: Tensor = -(discriminator(real) @ real_weights + rejected @ fake_weights) / 2
+        return cross_entropy + _WEIGHT_DECAY * discriminator.tests.weight.square().sum()
 
     torch.manual_seed(seed)
     discriminator.tests.reset_parameters()
     torch.nn.init.constant_(discriminator.tests.bias, 2.0)
     optimizer = torch.optim.Adam(discriminator.tests.requires_grad_().parameters(), lr=0.05)
-    for _ in range(600):
+    for _ in range(_STEPS):
         optimizer.zero_grad()
         loss().backward()
         optimizer.step()
-        # With no negative weight, a failing can never count in a text's favour, even in a kind that was not fitted.
+        # Non-negative weights keep the score monotonic in each feature, also for corruptions that were not fitted.
         discriminator.tests.weight.detach().clamp_(min=0)
     discriminator.eval().requires_grad_(False)
 
 
-def _clues(model: CaptionModel, groups: list[list[Text]]) -> tuple[Tensor, Tensor]:
-    """The clues of every text, and weights that give each group an equal share of one."""
+def _features(model: CaptionModel, groups: list[list[Text]]) -> tuple[Tensor, Tensor]:
+    """The features of every text, and weights that add up to one and are equal for each group."""
     texts = [text for group in groups for text in group]
-    clues = model.clues(texts, model.encode(texts))
-    weights = clues.new_tensor([1 / len(group) for group in groups for _ in group])
-    return clues, weights / weights.sum()
+    features = model.features(texts, model.encode(texts))
+    weights = features.new_tensor([1 / len(group) for group in groups for _ in group])
+    return features, weights / weights.sum()

@@ -1,6 +1,8 @@
 """The paper's comparison: an LSTM language model, an unconditional ARAE and a conditional one."""
 
+import logging
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,10 @@ from medleaf.training.captions.corpus import Corpus
 from medleaf.training.captions.dataset import Examples, caption_ids
 from medleaf.training.captions.language_model import train_language_model
 from medleaf.training.captions.report import Split
-from medleaf.training.captions.stages import Log, resumable
 from medleaf.training.captions.trigram import TrigramModel
+from medleaf.training.run_directory import RunDirectory, open_run_directory
+
+log = logging.getLogger(__name__)
 
 SAMPLES = 5000
 TEMPERATURES = (0.1, 1.0)
@@ -26,26 +30,25 @@ TEMPERATURES = (0.1, 1.0)
 Draw = Callable[[float, torch.Generator], list[list[int]]]
 
 
-def compare(
-    model: CaptionModel, config: Config, corpus: Corpus, split: Split, home: Path, log: Log
-) -> list[dict[str, Any]]:
-    """Train the two systems that `model` is not, with its settings and words, and score raw samples of all three."""
+def compare(model: CaptionModel, config: Config, corpus: Corpus, split: Split, home: Path) -> list[dict[str, Any]]:
+    """Train the other two systems with `model`'s settings and vocabulary, and score raw samples of all three."""
     shape, words, device = config.shape, len(model.vocabulary), model.arae.device
     train, valid, real = (
         [caption_ids(report.caption, model.vocabulary, shape.max_tokens) for report in part]
         for part in (corpus.train, corpus.valid, corpus.part(split))
     )
-    with resumable(home, "captions-comparison", corpus.fingerprint, config, log) as stages:
+    with open_run_directory(home, ["captions comparison", corpus.fingerprint, asdict(config)]) as run:
         torch.manual_seed(config.seed)
         lstm = Decoder(words, shape.embedding, shape.decoder).to(device)
-        lstm = train_language_model("LSTM", lstm, train, valid, config.epochs, config, stages)
+        lstm = train_language_model("LSTM", lstm, train, valid, config.epochs, config, run)
         systems: dict[str, Draw] = {"LSTM": partial(_from_language_model, lstm, shape.max_tokens)}
         for name, labels in (("ARAE", ()), ("conditional ARAE", corpus.labels)):
             if labels == model.labels:
                 arae = model.arae
             else:
+                log.info("Training the %s", name)
                 examples = Examples.of(corpus.train, labels, model.vocabulary, shape.max_tokens)
-                arae = train_arae(examples, words, config, stages.within(name), device)
+                arae = train_arae(examples, words, config, RunDirectory(run.folder / name), device)
             systems[name] = partial(_from_arae, arae)
         return _score(systems, train, real, words, config.seed)
 
@@ -80,4 +83,4 @@ def _from_language_model(lstm: Decoder, max_tokens: int, temperature: float, rng
 
 
 def _from_arae(arae: Arae, temperature: float, rng: torch.Generator) -> list[list[int]]:
-    return raw_samples(arae, arae.draw_labels(SAMPLES, rng), temperature, rng)
+    return raw_samples(arae, arae.sample_labels(SAMPLES, rng), temperature, rng)

@@ -7,11 +7,13 @@ from medleaf.captions.networks import Architecture
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    """The names are stored in manifests, from which `evaluate --compare` reads them."""
+
     shape: Architecture = field(default_factory=Architecture)
     conditional: bool = True
     seed: int = 0
     min_reports: int = 5
-    """A word must occur in this many different reports to enter the word list, which keeps rare names out of it."""
+    """A word must occur in this many different reports to enter the vocabulary, which keeps rare names out of it."""
 
     epochs: int = 40
     batch: int = 32
@@ -22,7 +24,7 @@ class Config:
     """The expected length of the noise that is added to a unit code before it is decoded."""
     label_loss: float = 0.2
     encoder_pull: float = 0.05
-    """The share of the critic's gradient that reaches the encoder: positive narrows the gap, negative widens it."""
+    """The weight of the encoder's adversarial loss: positive lowers the Wasserstein distance, negative raises it."""
 
     adversary_batch: int = 64
     adversary_learning_rate: float = 5e-4
@@ -31,8 +33,8 @@ class Config:
     """The share of the critic's negative examples that are real codes under a wrong label."""
     gradient_penalty: float = 10.0
     weight_clip: float | None = None
-    settling_rounds: int = 3000
-    """Rounds for the critic and the generator alone, once the codes have stopped moving."""
+    gan_rounds: int = 3000
+    """Rounds for the critic and the generator alone, with the encoder frozen."""
 
     sentence_epochs: int = 12
 

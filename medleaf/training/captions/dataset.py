@@ -1,4 +1,4 @@
-"""Reports as the networks see them: a word list, and batches of ids."""
+"""Reports as a vocabulary and batches of token ids."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from medleaf.captions.networks import pad
-from medleaf.captions.text import MARKER, clip, letters, split_as_written, split_sentences
-from medleaf.captions.vocabulary import EDGE, Vocabulary
+from medleaf.captions.text import UNK, clip, letters, split_as_written, split_sentences
+from medleaf.captions.vocabulary import BOUNDARY, Vocabulary
 from medleaf.training.captions.report import Report
 
 
@@ -22,10 +22,10 @@ def build_vocabulary(reports: Sequence[Report], min_reports: int) -> Vocabulary:
         for sentence in split_as_written(report.text):
             if len(sentence) > 1 and "".join(sentence).isupper():
                 continue
-            for place, token in enumerate(sentence):
+            for i, token in enumerate(sentence):
                 # A sentence's first capital says nothing about how its word is written elsewhere.
-                spellings[token.lower()][token.lower() if place == 0 and token[1:] == token[1:].lower() else token] += 1
-    common = sorted(token for token, count in counts.items() if count >= min_reports and token != MARKER)
+                spellings[token.lower()][token.lower() if i == 0 and token[1:] == token[1:].lower() else token] += 1
+    common = sorted(token for token, count in counts.items() if count >= min_reports and token != UNK)
     return Vocabulary([spellings[token].most_common(1)[0][0] if token in spellings else token for token in common])
 
 
@@ -35,7 +35,7 @@ def caption_ids(text: str, vocabulary: Vocabulary, max_tokens: int) -> list[int]
 
 @dataclass(frozen=True)
 class Examples:
-    """What the autoencoder learns. The first `captions` rows are the ones that the generator imitates."""
+    """The autoencoder's training examples. The generator is trained on only the first `captions` rows."""
 
     rows: list[list[int]]
     labels: Tensor
@@ -45,7 +45,7 @@ class Examples:
     def of(
         cls, reports: Sequence[Report], labels: Sequence[str], vocabulary: Vocabulary, max_tokens: int
     ) -> "Examples":
-        """Every caption, then each distinct impression: short texts teach the encoder to read what people type."""
+        """Every caption, then each distinct impression: the encoder needs short texts, like those that users type."""
         pairs = [(report.caption, report.label) for report in reports]
         pairs += dict.fromkeys((report.impression, report.label) for report in reports if report.impression)
         return cls(
@@ -56,9 +56,9 @@ class Examples:
 
 
 def shuffled_batches(rows: Sequence[list[int]], size: int, device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
-    """One epoch of (places, ids), with each row's end marked. Rows of like length go together, to spare padding."""
+    """One epoch of (indices, ids), with an end token after each row, bucketed by length to reduce padding."""
     lengths = torch.tensor([len(row) for row in rows])
     batches = (lengths + 3 * torch.rand(len(rows))).argsort().split(size)
     for index in torch.randperm(len(batches)).tolist():
-        places = batches[index]
-        yield places.to(device), pad([[*rows[place], EDGE] for place in places.tolist()], device)
+        indices = batches[index]
+        yield indices.to(device), pad([[*rows[i], BOUNDARY] for i in indices.tolist()], device)

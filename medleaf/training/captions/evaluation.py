@@ -1,4 +1,4 @@
-"""Measures a published model: what it serves, what its codes hold, and what its discriminator tells apart."""
+"""Measures a published model: its generated captions, its codes and its discriminator."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -16,12 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from medleaf.captions.captioner import Captioner
 from medleaf.captions.model import CaptionModel
 from medleaf.captions.results import DEFAULT_TEMPERATURE, MAX_CAPTIONS
-from medleaf.captions.text import MARKER, letters, split_sentences
+from medleaf.captions.text import UNK, letters, split_sentences
 from medleaf.errors import InputError
-from medleaf.training.captions.collapse import distinct_share, measure_vitals, raw_samples
+from medleaf.training.captions.collapse import distinct_share, measure_collapse, raw_samples
 from medleaf.training.captions.corpus import Corpus
+from medleaf.training.captions.corruptions import Corrupter, Text
 from medleaf.training.captions.dataset import Examples
-from medleaf.training.captions.fakes import Forger, Text
 from medleaf.training.captions.report import Report, Split
 
 Table = list[dict[str, Any]]
@@ -49,27 +49,27 @@ def evaluate(captioner: Captioner, corpus: Corpus, split: Split, off_topic: Sequ
 
 
 def _generation(captioner: Captioner, corpus: Corpus, held_out: Sequence[Report]) -> Table:
-    """The judge of labels shares nothing with the label head that redrawing relies on."""
+    """Labels are checked by a classifier that is independent of the label head that rejection sampling uses."""
     model, vocabulary = captioner.model, captioner.model.vocabulary
     known = {letters(report.caption) for report in corpus.train}
-    judge = make_pipeline(
+    classifier = make_pipeline(
         TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=10, class_weight="balanced")
     )
     if model.labels:
-        judge.fit([report.caption for report in corpus.train], [report.label for report in corpus.train])
+        classifier.fit([report.caption for report in corpus.train], [report.label for report in corpus.train])
 
     def agreement(texts: list[str], label: str | None) -> float | None:
-        return _share(judge.predict(texts) == label) if label and texts else None
+        return _share(classifier.predict(texts) == label) if label and texts else None
 
     table = []
     for label in (*model.labels, None):
         served = [caption.text for caption in captioner.generate(label, MAX_CAPTIONS, seed=_SEED).captions]
         rng = torch.Generator().manual_seed(_SEED)
-        labels = model.arae.draw_labels(MAX_CAPTIONS, rng)
+        labels = model.arae.sample_labels(MAX_CAPTIONS, rng)
         if label:
             labels.fill_(model.labels.index(label))
         raw = raw_samples(model.arae, labels, DEFAULT_TEMPERATURE, rng)
-        raw_texts = [" ".join(vocabulary.tokens[index] for index in row).replace(MARKER, "XXXX") for row in raw]
+        raw_texts = [" ".join(vocabulary.tokens[index] for index in row).replace(UNK, "XXXX") for row in raw]
         table.append(
             {
                 "label": label or "none",
@@ -87,48 +87,47 @@ def _generation(captioner: Captioner, corpus: Corpus, held_out: Sequence[Report]
 
 def _codes(model: CaptionModel, corpus: Corpus, held_out: Sequence[Report]) -> Table:
     examples = Examples.of(held_out, model.labels, model.vocabulary, model.arae.shape.max_tokens)
-    vitals = asdict(measure_vitals(model.arae, examples, _SEED))
-    figures = {name.replace("_", " "): value for name, value in vitals.items() if name != "distinct"}
+    metrics = asdict(measure_collapse(model.arae, examples, _SEED))
+    figures = {name.replace("_", " "): value for name, value in metrics.items() if name != "distinct"}
     if len(corpus.labels) > 1:
         train_codes, codes = (
             model.encode([split_sentences(report.caption) for report in part]).cpu().numpy()
             for part in (corpus.train, held_out)
         )
         probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        guesses = probe.fit(train_codes, [report.label for report in corpus.train]).predict(codes)
-        figures["linear probe, macro-F1"] = f1_score([report.label for report in held_out], guesses, average="macro")
+        predicted = probe.fit(train_codes, [report.label for report in corpus.train]).predict(codes)
+        figures["linear probe, macro-F1"] = f1_score([report.label for report in held_out], predicted, average="macro")
     return [{"measure": name, "value": round(float(value), 3)} for name, value in figures.items()]
 
 
 def _discrimination(captioner: Captioner, corpus: Corpus, split: Split, off_topic: Sequence[str]) -> dict[str, Table]:
     model, held_out = captioner.model, corpus.part(split)
     captions = [split_sentences(report.caption) for report in held_out]
-    met = {sentence for report in corpus.train for sentence in split_sentences(report.text)}
-    unmet = dict.fromkeys(s for report in held_out for s in split_sentences(report.text) if s not in met)
-    sentences = [[sentence] for sentence in unmet if MARKER not in sentence]
+    known = {sentence for report in corpus.train for sentence in split_sentences(report.text)}
+    novel = dict.fromkeys(s for report in held_out for s in split_sentences(report.text) if s not in known)
+    sentences = [[sentence] for sentence in novel if UNK not in sentence]
     real = {
         "real captions": captions,
         "real short sentences, not in training": [text for text in sentences if len(text[0]) <= _SHORT_WORDS],
         "typed captions (model-written)": _probes(f"{split}/typed"),
     }
-    forger = Forger(model.vocabulary.tokens, _SEED)
+    corrupter = Corrupter(model.vocabulary.tokens, _SEED)
     fake = {
-        f"{spoil.__name__.replace('_', ' ')}: {length}{'' if spoil in forger.fitted_kinds else ' (kind not fitted)'}": (
-            forger.forge(spoil, texts)
-        )
-        for spoil in (*forger.fitted_kinds, *forger.held_out_kinds)
+        f"{corrupt.__name__.replace('_', ' ')}: {length}{note}": corrupter.apply(corrupt, texts)
+        for kinds, note in ((corrupter.fitted_kinds, ""), (corrupter.held_out_kinds, " (kind not fitted)"))
+        for corrupt in kinds
         for length, texts in (("captions", captions), ("sentences", sentences))
     }
     for name in ("everyday", "not prose", "lookalike", "other medicine"):
         fake[f"off-topic: {name} (model-written)"] = _probes(f"{split}/{name.replace(' ', '_')}")
     fake["off-topic: your file"] = _texts(off_topic)
-    beyond = {
+    fluent = {
         "self-contradictions (model-written)": _probes("contradictions"),
         "generated captions": _texts([caption.text for caption in captioner.generate(n=500, seed=_SEED).captions]),
     }
-    scores = {kind: _probabilities(model, texts) for kind, texts in (real | fake | beyond).items() if texts}
+    scores = {kind: _probabilities(model, texts) for kind, texts in (real | fake | fluent).items() if texts}
 
-    def verdicts(kinds: dict[str, list[Text]], heading: str, accepted: bool) -> Table:
+    def rates(kinds: dict[str, list[Text]], heading: str, accepted: bool) -> Table:
         return [
             {"text": kind, "n": len(scores[kind]), heading: _share([(p >= 0.5) == accepted for p in scores[kind]])}
             for kind in kinds
@@ -137,15 +136,15 @@ def _discrimination(captioner: Captioner, corpus: Corpus, split: Split, off_topi
 
     real_scores, fake_scores = ([p for kind in kinds for p in scores.get(kind, [])] for kinds in (real, fake))
     return {
-        "Discriminator: real text": verdicts(real, "accepted", True),
-        "Discriminator: fakes": verdicts(fake, "rejected", False),
-        "Discriminator: fluent fakes": verdicts(beyond, "rejected", False),
+        "Discriminator: real text": rates(real, "accepted", True),
+        "Discriminator: fakes": rates(fake, "rejected", False),
+        "Discriminator: fluent fakes": rates(fluent, "rejected", False),
         "Discriminator: calibration": _calibration(real_scores, fake_scores),
     }
 
 
 def _calibration(real: list[float], fake: list[float]) -> Table:
-    """At even odds of real and fake, as the probability supposes."""
+    """With real and fake texts weighted equally, as the discriminator assumes."""
     excess = [0.0] * _CALIBRATION_BINS
     for truth, scores in ((1, real), (0, fake)):
         for score in scores:
@@ -158,7 +157,7 @@ def _calibration(real: list[float], fake: list[float]) -> Table:
 
 
 def _probabilities(model: CaptionModel, texts: list[Text]) -> list[float]:
-    probabilities: list[float] = model.discriminator(model.clues(texts, model.encode(texts))).exp().tolist()
+    probabilities: list[float] = model.discriminator(model.features(texts, model.encode(texts))).exp().tolist()
     return probabilities
 
 

@@ -8,10 +8,11 @@ import torch
 from torch.nn import functional as F
 
 from medleaf.captions.networks import Decoder, by_length
-from medleaf.captions.vocabulary import EDGE, PAD
+from medleaf.captions.vocabulary import BOUNDARY, PAD
 from medleaf.training.captions.config import Config
 from medleaf.training.captions.dataset import shuffled_batches
-from medleaf.training.captions.stages import Stages, set_learning_rate
+from medleaf.training.captions.epochs import run_epochs, set_learning_rate
+from medleaf.training.run_directory import RunDirectory
 
 _DROPOUT = 0.2
 
@@ -23,7 +24,7 @@ def train_language_model(
     valid: Sequence[list[int]],
     epochs: int,
     config: Config,
-    stages: Stages,
+    run: RunDirectory,
 ) -> Decoder:
     """Train, and return the model of the epoch with the lowest perplexity on `valid`."""
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
@@ -40,14 +41,14 @@ def train_language_model(
             best.load_state_dict(model.state_dict())
         return f"validation perplexity {current:.2f}"
 
-    stages.run(name, epochs, {"model": model, "best": best, "optimizer": optimizer}, run_epoch)
+    run_epochs(run, name, epochs, config.seed, {"model": model, "best": best, "optimizer": optimizer}, run_epoch)
     return best.eval().requires_grad_(False)
 
 
 @torch.no_grad()
 def perplexity(model: Decoder, rows: Sequence[list[int]]) -> float:
     """Per token, the end of each row counted as one."""
-    ended = [[*row, EDGE] for row in rows]
+    ended = [[*row, BOUNDARY] for row in rows]
     losses = (
         F.cross_entropy(model(ids).flatten(0, 1), ids.flatten(), ignore_index=PAD, reduction="sum").item()
         for _, ids in by_length(ended, model.bias.device)

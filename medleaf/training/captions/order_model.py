@@ -9,11 +9,12 @@ from torch.nn import functional as F
 
 from medleaf.captions.discriminator import Discriminator
 from medleaf.captions.text import Sentence, words
-from medleaf.captions.vocabulary import EDGE, FULL_STOP, PAD, UNKNOWN
+from medleaf.captions.vocabulary import BOUNDARY, FULL_STOP, PAD, UNKNOWN
 from medleaf.training.captions.config import Config
+from medleaf.training.captions.corruptions import Corrupter
 from medleaf.training.captions.dataset import shuffled_batches
-from medleaf.training.captions.fakes import Forger
-from medleaf.training.captions.stages import Stages, set_learning_rate
+from medleaf.training.captions.epochs import run_epochs, set_learning_rate
+from medleaf.training.run_directory import RunDirectory
 
 _EPOCHS = 6
 _BATCH = 64
@@ -22,9 +23,9 @@ _WORD_DROPOUT = 0.08
 
 
 def train_order_model(
-    discriminator: Discriminator, sentences: Sequence[Sentence], config: Config, stages: Stages
+    discriminator: Discriminator, sentences: Sequence[Sentence], config: Config, run: RunDirectory
 ) -> None:
-    """Start from the language model's weights. Commas are left out, as shuffles have none and would stand out."""
+    """Start from the language model's weights. Commas are left out, as their absence would identify a shuffle."""
     model, vocabulary, device = discriminator.order_model, discriminator.vocabulary, discriminator.unigram.device
     model.embedding.load_state_dict(discriminator.sentence_model.embedding.state_dict())
     model.lstm.load_state_dict(discriminator.sentence_model.lstm.state_dict())
@@ -35,14 +36,14 @@ def train_order_model(
 
     def run_epoch(epoch: int) -> str:
         set_learning_rate(optimizer, config.learning_rate / 2, epoch / _EPOCHS)
-        forger = Forger(vocabulary.tokens, config.seed * _EPOCHS + epoch)
-        real = whole + forger.forge(forger.terse, Random(epoch).sample(whole, len(whole) // 3))
-        rows = [vocabulary.encode(text) for text in real + forger.forge(forger.shuffled, real)]
+        corrupter = Corrupter(vocabulary.tokens, config.seed * _EPOCHS + epoch)
+        real = whole + corrupter.apply(corrupter.telegraphic, Random(epoch).sample(whole, len(whole) // 3))
+        rows = [vocabulary.encode(text) for text in real + corrupter.apply(corrupter.shuffled, real)]
         losses = []
-        for places, ids in shuffled_batches(rows, _BATCH, device):
-            hidden = (torch.rand(ids.shape, device=device) < _WORD_DROPOUT) & (ids > FULL_STOP)
-            scores = model(ids.masked_fill(hidden, UNKNOWN).masked_fill(ids == EDGE, PAD), _DROPOUT)
-            loss = F.binary_cross_entropy_with_logits(scores, (places < len(real)).float())
+        for indices, ids in shuffled_batches(rows, _BATCH, device):
+            dropped = (torch.rand(ids.shape, device=device) < _WORD_DROPOUT) & (ids > FULL_STOP)
+            scores = model(ids.masked_fill(dropped, UNKNOWN).masked_fill(ids == BOUNDARY, PAD), _DROPOUT)
+            loss = F.binary_cross_entropy_with_logits(scores, (indices < len(real)).float())
             optimizer.zero_grad()
             loss.backward(inputs=list(model.parameters()))
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -50,5 +51,5 @@ def train_order_model(
             losses.append(loss.item())
         return f"loss {fmean(losses):.3f}"
 
-    stages.run("order model", _EPOCHS, {"model": model, "optimizer": optimizer}, run_epoch)
+    run_epochs(run, "order model", _EPOCHS, config.seed, {"model": model, "optimizer": optimizer}, run_epoch)
     model.eval().requires_grad_(False)

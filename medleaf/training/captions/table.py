@@ -61,11 +61,11 @@ def _find_header(source: Source) -> tuple[int, str, list[str]]:
 def _columns(header: list[str]) -> dict[str, int]:
     names = [letters(cell) for cell in header]
     found = {role: [names.index(name) for name in accepted if name in names] for role, accepted in _NAMES.items()}
-    return {role: places[0] for role, places in found.items() if places}
+    return {role: indices[0] for role, indices in found.items() if indices}
 
 
 def _rows(source: Source, start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of its first line. Strict, as an unclosed quote would swallow the rows after it."""
+    """Each row with the number of its first line. Strict, as an unclosed quote would take in the rows after it."""
     reader = csv.reader(islice(source.lines(), start, None), delimiter=separator, skipinitialspace=True, strict=True)
     line = start + 1
     try:

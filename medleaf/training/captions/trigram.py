@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from medleaf.captions.vocabulary import EDGE
+from medleaf.captions.vocabulary import BOUNDARY
 
 _DISCOUNT = 0.75
 
@@ -38,5 +38,5 @@ class TrigramModel:
 
 
 def _trigrams(row: list[int]) -> Iterator[tuple[int, ...]]:
-    edged = [EDGE, EDGE, *row, EDGE]
-    return zip(edged, edged[1:], edged[2:], strict=False)
+    padded = [BOUNDARY, BOUNDARY, *row, BOUNDARY]
+    return zip(padded, padded[1:], padded[2:], strict=False)

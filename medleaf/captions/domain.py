@@ -1,4 +1,4 @@
-"""Sorts words into those of the reports' subject, those that any text may have, and foreign ones."""
+"""Sorts words into in-domain (those of the reports), general and out-of-domain."""
 
 from collections.abc import Iterable
 from importlib.resources import files
@@ -8,24 +8,23 @@ FUNCTION_WORDS = frozenset(
     "to for from with without by as than within".split()
 )
 EVERYDAY_WORDS = frozenset((files(__package__) / "everyday_words.txt").read_text(encoding="utf-8").split())
-"""A model-written list of words that say nothing of a text's subject."""
+"""A model-written list of words that are specific to no domain."""
 
 _STEM_LETTERS = 6
 
 
-def is_topical(word: str) -> bool:
-    """Whether a word belongs to some subject, whichever that is."""
+def is_domain_specific(word: str) -> bool:
     return word[0].isalpha() and word not in FUNCTION_WORDS and EVERYDAY_WORDS.isdisjoint((word, _singular(word)))
 
 
-class Subject:
-    """The topical words of a word list, with their plurals and other endings."""
+class DomainVocabulary:
+    """The domain-specific words of a vocabulary, matched by stem."""
 
     def __init__(self, known_words: Iterable[str]) -> None:
-        self._stems = {_stem(word) for word in known_words if is_topical(word)}
+        self._stems = {_stem(word) for word in known_words if is_domain_specific(word)}
 
     def __contains__(self, word: str) -> bool:
-        return is_topical(word) and _stem(word) in self._stems
+        return is_domain_specific(word) and _stem(word) in self._stems
 
 
 def _singular(word: str) -> str:

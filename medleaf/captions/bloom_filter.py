@@ -1,4 +1,4 @@
-"""Recognises the training captions without holding them."""
+"""Tests whether a text is a training report, without storing the reports."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,18 +8,18 @@ from medleaf.captions.text import letters
 
 KEY_BYTES = 16
 _BYTES_PER_TEXT = 8
-"""About one new text in 64 is mistaken for a known one, which costs only another draw."""
+"""A false-positive rate of about 1 in 64. A false positive costs only another sample."""
 
 
 @dataclass(frozen=True)
-class SeenTexts:
-    """A Bloom filter with one keyed hash: a text sets a single bit, and a known text is never missed."""
+class BloomFilter:
+    """It has one keyed hash function. Case, spacing and punctuation are ignored."""
 
     key: bytes
     bits: bytes
 
     @classmethod
-    def of(cls, texts: Iterable[str], key: bytes) -> "SeenTexts":
+    def of(cls, texts: Iterable[str], key: bytes) -> "BloomFilter":
         distinct = {letters(text) for text in texts}
         bits = bytearray(max(1, len(distinct)) * _BYTES_PER_TEXT)
         for text in distinct:
