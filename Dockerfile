@@ -25,6 +25,8 @@ RUN useradd --uid 10001 --user-group --create-home --home-dir /var/lib/medleaf m
 COPY --from=build /opt/medleaf /opt/medleaf
 COPY --from=build /package /opt/medleaf
 ENV PATH=/opt/medleaf/bin:$PATH MEDLEAF_HOME=/var/lib/medleaf PYTHONUNBUFFERED=1
+# The image has no C compiler, which torch's run-time compilation of CUDA kernels needs.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 USER 10001:10001
 WORKDIR /var/lib/medleaf
 EXPOSE 8000

@@ -2,16 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: run test quick lint install pins
+.PHONY: run test quick gpu-check lint install pins
 
 run: .venv/installed-to-serve
 	$(BIN)/medleaf serve
 
 test: install
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 quick: install
 	$(BIN)/pytest -m "not slow"
+
+# It installs nothing, so that it needs no network. ARTICLES may name PubMed XML to tag instead of synthetic texts.
+gpu-check: BIN_PYTHON = $(or $(wildcard $(BIN)/python),$(PYTHON))
+gpu-check:
+	$(BIN_PYTHON) -m benchmarks.gpu $(ARTICLES)
+	$(BIN_PYTHON) -m pytest -m gpu
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """MeSH indexing and chest X-ray captions, with no server needed."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from medleaf.tagger.tagger import Tagger
 
 __all__ = ["Article", "Captioner", "MedleafError", "Tagger"]
+
+# On CUDA, torch would compile some matrix products with Triton, which needs a C compiler. It reads this on import.
+os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
 _NEED_TORCH = {"Tagger": "medleaf.tagger.tagger", "Captioner": "medleaf.captions.captioner"}
 

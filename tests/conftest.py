@@ -6,6 +6,10 @@ from hypothesis import HealthCheck, settings
 
 from medleaf.settings import Settings
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Set before torch is imported. If each worker and its servers took every core, they would slow one another down.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 pytest_plugins = ["tests.support.captions", "tests.support.store", "tests.support.tagger"]
 
 settings.register_profile(
@@ -33,6 +37,11 @@ def data_dir():
     if not os.environ.get("MEDLEAF_TEST_DATA"):
         pytest.skip("needs the public data sets: set MEDLEAF_TEST_DATA to their folder")
     return Path(os.environ["MEDLEAF_TEST_DATA"]).resolve()
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Every xdist worker must collect the same names, and the bytes of a gzip or zip file include the time."""
+    return argname if isinstance(val, bytes) else None
 
 
 @pytest.hookimpl(wrapper=True)

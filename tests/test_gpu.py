@@ -1,0 +1,77 @@
+"""Tagging, captions and training on CUDA. Each test runs on a simulated GPU, and on a real one where there is one."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from medleaf import Captioner, Tagger
+from medleaf.tagger.tags import TagOptions
+from medleaf.training.tagger.recipe import PRESETS
+from tests.support.captions import train_tiny_captioner
+from tests.support.corpus import make_articles
+from tests.support.gpu import simulated_gpu
+from tests.support.tagger import tiny_inputs, train_tiny
+
+CPU = torch.device("cpu")
+CAPTION = "The heart is mildly enlarged. Lungs are clear."
+REAL = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")]
+
+
+@pytest.fixture(params=["simulated", pytest.param("real", marks=REAL)])
+def cuda(request, monkeypatch):
+    with simulated_gpu(monkeypatch) if request.param == "simulated" else nullcontext():
+        yield torch.device("cuda")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda gpu: gpu + torch.ones(2),
+        lambda gpu: torch.cat([gpu[:1], torch.from_numpy(np.ones(1))]),
+        lambda gpu: torch.nn.Linear(2, 2)(gpu),
+        lambda gpu: torch.nn.Linear(2, 2).to(gpu.device)(gpu.cpu()),
+        lambda gpu: torch.ones(2)[gpu.long()],
+        lambda gpu: gpu.index_select(0, torch.arange(2)),
+        lambda gpu: gpu.exp().numpy(),
+        lambda gpu: torch.rand(2, device=gpu.device, generator=torch.Generator()),
+    ],
+)
+def test_mixing_devices_is_an_error(cuda, fault):
+    with pytest.raises((RuntimeError, TypeError), match=r"(?i)cuda|device"):
+        fault(torch.ones(2).to(cuda))
+
+
+def test_tags_agree_with_the_cpu(cuda, tiny_checkpoint):
+    articles, options = make_articles(20), TagOptions(threshold=0, explain=True)
+    on_gpu, on_cpu = (Tagger(tiny_checkpoint, device).predict(articles, options) for device in (cuda, CPU))
+    assert any(prediction.tags for prediction in on_cpu)
+    # Rounding can move a node across the decoder's threshold, so a few candidates may differ.
+    scores, expected = (
+        {(number, tag.ui): tag.score for number, one in enumerate(predictions) for tag in one.tags}
+        for predictions in (on_gpu, on_cpu)
+    )
+    assert np.mean([abs(scores.get(key, -1) - score) < 0.02 for key, score in expected.items()]) > 0.9
+
+
+def test_captions_agree_with_the_cpu(cuda, captions_checkpoint):
+    on_gpu, on_cpu = (Captioner(captions_checkpoint, device) for device in (cuda, CPU))
+    assert on_gpu.model.arae.device.type == "cuda"
+    assert on_gpu.encode(CAPTION)[0] == pytest.approx(on_cpu.encode(CAPTION)[0], abs=0.01)
+    result, expected = (captioner.discriminate(CAPTION, "normal") for captioner in (on_gpu, on_cpu))
+    assert (result.probability, result.label_fit) == pytest.approx((expected.probability, expected.label_fit), abs=0.02)
+    assert len(on_gpu.generate(n=5, seed=0).captions) == len(on_gpu.interpolate(CAPTION, "No effusion", 5)) == 5
+
+
+@pytest.mark.parametrize("start", ["scratch", "checkpoint", "ntd-s"])
+def test_a_tagger_trained_on_cuda_loads_on_the_cpu(cuda, tiny_checkpoint, tmp_path, start):
+    inputs = replace(tiny_inputs(tmp_path, 64), base=Tagger(tiny_checkpoint, cuda) if start == "checkpoint" else None)
+    checkpoint = train_tiny(tmp_path, inputs, device="cuda", **PRESETS.get(start, {}) | {"epochs": 1})
+    assert all(weight.isfinite().all() for weight in Tagger(checkpoint, CPU).model.network.parameters())
+
+
+def test_a_caption_model_trained_on_cuda_loads_on_the_cpu(cuda, brief_config, tmp_path):
+    checkpoint = train_tiny_captioner(tmp_path, replace(brief_config, epochs=1, sentence_epochs=1), 200, "cuda")
+    assert 0 <= Captioner(checkpoint, CPU).discriminate(CAPTION).probability <= 1
