@@ -15,6 +15,14 @@ class TooLargeError(InputError):
     """Input is past a stated limit."""
 
 
+class ColumnsError(InputError):
+    """A table lacks a column that is needed. `columns` are those that it has, for the user to choose from."""
+
+    def __init__(self, message: str, columns: list[str]) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
 class NotFoundError(MedleafError):
     """The thing asked for does not exist."""
 

@@ -16,7 +16,7 @@ from medleaf.errors import InputError
 Reports = Annotated[
     Path, typer.Argument(help="Open-i's NLMCXR_reports.tgz, its indiana_reports.csv, or a table of text and label.")
 ]
-Encoding = Annotated[str, typer.Option(help="The encoding of a CSV file.")]
+Encoding = Annotated[str | None, typer.Option(help="For a table that is not UTF-8, UTF-16 or cp1252.")]
 
 
 def train(
@@ -25,7 +25,7 @@ def train(
     conditional: Annotated[bool, typer.Option("--conditional/--unconditional", help="Whether to use labels.")] = True,
     epochs: Annotated[int | None, typer.Option(min=1, help="Default: 40.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
     promote: Annotated[bool, typer.Option("--promote", help="Make the new version the current one.")] = False,
 ) -> None:
     """Train a caption model and publish it as a new version. If it is stopped, the same command resumes it."""
@@ -53,7 +53,7 @@ def evaluate(
     off_topic: Annotated[
         Path | None, typer.Option(help="A file of texts, one a line, that the discriminator should reject.")
     ] = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not Markdown tables.")] = False,
 ) -> None:
     """Measure a caption model on held-out reports."""
@@ -75,7 +75,7 @@ def evaluate(
             raise InputError(f"--compare needs the reports that {checkpoint.version} was trained on, and these differ")
         print(f"{checkpoint.version} was trained on other reports than these", file=sys.stderr)
     captioner = Captioner(checkpoint, prepare_device(settings))
-    lines = off_topic.read_text(encoding=encoding, errors="replace").splitlines() if off_topic else []
+    lines = off_topic.read_text(encoding=encoding or "utf-8", errors="replace").splitlines() if off_topic else []
     tables = evaluation.evaluate(captioner, corpus, split, lines)
     if compare:
         config = TypeAdapter(Config).validate_python(checkpoint.manifest.settings)

@@ -1,23 +1,21 @@
 """`medleaf tag`: MeSH headings for the citations in files."""
 
-import json
 import shutil
 import sys
 import tempfile
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, BinaryIO
+from typing import Annotated, BinaryIO
 
 import typer
 
 from medleaf.errors import InputError
-from medleaf.files.options import Each, Format
+from medleaf.files.options import Each, Format, split_branches, split_headings
+from medleaf.runtime.atomic import atomic
 from medleaf.tagger.tags import TagOptions
 
-if TYPE_CHECKING:
-    from medleaf.cli.tag_report import Report
+_STDIN = Path("-")
 
 
 def tag(
@@ -34,27 +32,43 @@ def tag(
         ),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
-    encoding: Annotated[str, typer.Option(help="The files' encoding, such as cp1252 or utf-16.")] = "utf-8",
-    each: Annotated[Each, typer.Option(help="How much of a plain text file is one abstract.")] = Each.FILE,
+    encoding: Annotated[str | None, typer.Option(help="For text that is not UTF-8, UTF-16 or cp1252.")] = None,
+    each: Annotated[Each | None, typer.Option(help="How much of a plain text file is one abstract.")] = None,
+    title_column: Annotated[str | None, typer.Option(help="A table's column of titles.")] = None,
+    abstract_column: Annotated[str | None, typer.Option(help="A table's column of abstracts.")] = None,
+    id_column: Annotated[str | None, typer.Option(help="A table's column of ids.")] = None,
     limit: Annotated[int | None, typer.Option(help="At most this many headings a record.")] = None,
     threshold: Annotated[float | None, typer.Option(help="Lowest score, 0 to 1. Default: the model's own.")] = None,
     branches: Annotated[
         list[str] | None, typer.Option("--branch", "--branches", help="Only under this tree number, such as C04.")
     ] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the words behind each heading (jsonl).")] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(help="Leave out this heading (a name or UI) or branch (a tree number).")
+    ] = None,
+    check_tags: Annotated[bool, typer.Option(help="Whether to give Humans, Female, Adult and the like.")] = True,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the words behind each heading (JSON).")] = False,
     model: Annotated[str | None, typer.Option(help="A version from `medleaf models list`. Default: current.")] = None,
 ) -> None:
-    """Tag PubMed XML, MEDLINE, RIS, CSV, TSV, xlsx, JSON, JSON Lines or plain text, gzipped or not."""
+    """Tag the exports of databases and reference managers, tables, JSON or plain text, gzipped or not."""
     from medleaf.cli.tag_report import Report
-    from medleaf.files.records import Record
+    from medleaf.files.reading import read_records
     from medleaf.files.results import tag_records
+    from medleaf.files.source import Summary
+    from medleaf.files.stored import dump_record, load_record
     from medleaf.files.writing import write_results
 
-    prefixes = tuple(prefix for branch in branches or () for prefix in branch.split(","))
-    options = TagOptions(limit=limit, threshold=threshold, branches=prefixes, explain=explain)
+    options = TagOptions(
+        limit=limit,
+        threshold=threshold,
+        branches=split_branches(branches),
+        exclude=split_headings(exclude),
+        check_tags=check_tags,
+        explain=explain,
+    )
+    columns = {"title": title_column, "abstract": abstract_column, "id": id_column}
     if not files and sys.stdin.isatty():
         raise InputError("name a file to tag, or pipe one in")
-    files = files or [Path("-")]
+    files = files or [_STDIN]
     output = None if output == Path("-") else output
     if output and output.is_file() and any(file.exists() and file.samefile(output) for file in files):
         raise InputError(f"--output {output} is one of the files to tag; choose another name")
@@ -63,19 +77,27 @@ def tag(
     with _destination(output) as out, tempfile.TemporaryFile("w+", encoding="ascii") as spool, Report() as report:
         # Every file is read before any is tagged, so that a bad one stops the command at once, with nothing written.
         for file in files:
-            _read(file, encoding, each, spool, report)
+            summary = Summary(notes=report.notes)
+            given, name = (sys.stdin.buffer, "stdin") if file == _STDIN else (file, file.name)
+            for record in read_records(
+                given, name=name, encoding=encoding, each=each, columns=columns, summary=summary
+            ):
+                spool.write(dump_record(record) + "\n")
+                report.count_read()
         spool.seek(0)
 
         from medleaf.tagger.tagger import Tagger
 
         tagger = Tagger.load(model)
-        results = report.watch(tag_records(tagger, (Record.from_dict(json.loads(line)) for line in spool), options))
+        tagger.check_options(options)
+        results = report.watch(tag_records(tagger, map(load_record, spool), options))
         if format is None:
             report.print_table(results)
         else:
             if out.isatty():
                 report.hide_progress()
-            write_results(results, format, out, bom=output is not None)
+            workbook = summary.workbook if len(files) == 1 else None
+            write_results(results, format, out, bom=output is not None, workbook=workbook)
             out.flush()
     report.print_summary(tagger.version, output)
 
@@ -84,30 +106,14 @@ def _choose_format(asked: Format | None, output: Path | None, explain: bool) -> 
     """None stands for the table that a terminal gets."""
     terminal = output is None and sys.stdout.isatty()
     suffix = output.suffix.lower().removeprefix(".") if output else ""
-    if asked is None and suffix not in (*Format, "", "json", "ndjson", "txt", "out"):
+    if asked is None and suffix not in (*Format, "", "ndjson", "txt", "out"):
         raise InputError(f"cannot tell a format from the name {output}; add --format {'|'.join(Format)}")
     format = asked or (Format(suffix) if suffix in list(Format) else None if terminal and not explain else Format.JSONL)
     if format is Format.XLSX and terminal:
         raise InputError("xlsx cannot be shown on a terminal; add --output FILE.xlsx")
-    if explain and format is not Format.JSONL:
-        raise InputError("--explain needs --format jsonl")
+    if explain and format not in (Format.JSONL, Format.JSON):
+        raise InputError("--explain needs --format jsonl or json")
     return format
-
-
-def _read(file: Path, encoding: str, each: Each, spool: IO[str], report: "Report") -> None:
-    from medleaf.files.reading import read_records
-
-    piped = file == Path("-")
-    with tempfile.TemporaryDirectory() as folder:
-        path = file
-        if piped or not file.is_file():  # readers go over a file's start twice, which a pipe does not allow
-            path = Path(folder, "piped")
-            with nullcontext(sys.stdin.buffer) if piped else file.open("rb") as pipe, path.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-        name = "stdin" if piped else file.name
-        for record in read_records(path, name=name, encoding=encoding, each=each, note=report.notes.append):
-            spool.write(json.dumps(record.as_dict()) + "\n")
-            report.count_read()
 
 
 @contextmanager
@@ -119,17 +125,12 @@ def _destination(output: Path | None) -> Iterator[BinaryIO]:
         with output.open("wb") as device:
             yield device
     else:
-        target = output.resolve()
-        partial = target.with_name(f".medleaf-{uuid.uuid4().hex}.part")
-        try:
-            out = partial.open("xb")
-        except OSError as error:
-            raise InputError(f"cannot write {output}: {error.strerror}") from None
-        try:
-            with out:
-                if target.exists():
-                    shutil.copymode(target, partial)
-                yield out
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with ExitStack() as stack:
+            try:
+                draft = stack.enter_context(atomic(output.resolve()))
+            except OSError as error:
+                raise InputError(f"cannot write {output}: {error.strerror}") from None
+            out = stack.enter_context(draft.open("wb"))
+            if output.exists():
+                shutil.copymode(output, draft)
+            yield out

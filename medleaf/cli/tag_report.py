@@ -12,7 +12,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
+from medleaf.files.indexing import heading_text
 from medleaf.files.results import Result
+from medleaf.tagger.prediction import Prediction
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -52,8 +54,8 @@ class Report:
     def watch(self, results: Iterable[Result]) -> Iterator[Result]:
         self._progress.reset(self._task, total=self._total, description="Tagging")
         for result in results:
-            if result.problem:
-                self._untagged.setdefault(result.problem, []).append(result.record.article.id)
+            if problem := result.prediction.problem:
+                self._untagged.setdefault(problem, []).append(result.record.article.id)
             self._progress.advance(self._task)
             yield result
 
@@ -62,13 +64,14 @@ class Report:
             sys.stdout.reconfigure(errors="replace")  # not every terminal can show Greek
         # Through the bar's own console, which keeps the bar below what it prints.
         console = self._progress.console if sys.stderr.isatty() else Console()
-        for result in results:
-            article = result.record.article
+        for record, prediction in results:
+            article = record.article
             heading = Text.assemble(
                 (_safe(article.id), "cyan"), "  ", (_safe(article.title or article.abstract), "bold")
             )
             console.print(heading, no_wrap=True, overflow="ellipsis")
-            console.print(_table(result) if result.tags else Text(f"  not tagged: {_safe(result.problem)}", "yellow"))
+            problem = prediction.problem
+            console.print(Text(f"  not tagged: {_safe(problem)}", "yellow") if problem else _table(prediction))
             console.print()
 
     def print_summary(self, model: str, output: Path | None) -> None:
@@ -80,13 +83,16 @@ class Report:
             print(_safe(line), file=sys.stderr)
 
 
-def _table(result: Result) -> Table:
+def _table(prediction: Prediction) -> Table:
     table = Table(
         "Score", "Heading (* main topic)", "UI", "Tree number", box=None, header_style="dim", padding=(0, 0, 0, 2)
     )
-    for tag in result.tags:
-        name = Text(tag["name"] + " *" * tag["major"], "bold" if tag["major"] else "")
-        table.add_row(f"{tag['score']:.2f}", name, tag["ui"], tag["path"][-1]["tree_number"] or "")
+    for tag in prediction.tags:
+        name = Text(heading_text(tag), "bold" if tag.major else "")
+        table.add_row(f"{tag.score:.2f}", name, tag.ui, tag.path[-1].tree_number or "")
+    for label, others in (("publication type", prediction.publication_types), ("concept", prediction.supplementary)):
+        for other in others:
+            table.add_row(f"{other.score:.2f}", Text.assemble(other.name, (f" [{label}]", "dim")), other.ui)
     return table
 
 

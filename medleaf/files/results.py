@@ -1,11 +1,11 @@
-"""Records with their tags."""
+"""Records with their predictions."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from medleaf.files.records import Record
+from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tags import TagOptions
 
 if TYPE_CHECKING:
@@ -14,18 +14,9 @@ if TYPE_CHECKING:
 _BATCH = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    """`tags` are in their JSON form, as jobs store them."""
-
+class Result(NamedTuple):
     record: Record
-    tags: list[dict[str, Any]]
-    model: str
-
-    @property
-    def problem(self) -> str:
-        """Why it has no tags; empty if it has some."""
-        return "" if self.tags else self.record.problem or "no heading was found for its text"
+    prediction: Prediction
 
 
 def tag_records(tagger: "Tagger", records: Iterable[Record], options: TagOptions) -> Iterator[Result]:
@@ -34,4 +25,4 @@ def tag_records(tagger: "Tagger", records: Iterable[Record], options: TagOptions
     while batch := list(islice(rest, _BATCH)):
         tagged = iter(tagger.predict([record.article for record in batch if not record.problem], options))
         for record in batch:
-            yield Result(record, [] if record.problem else next(tagged).as_dict()["tags"], tagger.version)
+            yield Result(record, Prediction(tagger.version, problem=record.problem) if record.problem else next(tagged))

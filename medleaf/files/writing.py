@@ -1,52 +1,40 @@
-"""The formats that results are written in. Every record is written, tagged or not."""
+"""The one way out for results. Every record is written, tagged or not, in constant memory."""
 
-import json
 from collections.abc import Iterable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from medleaf.files.conversion import as_ris
 from medleaf.files.options import Format
 from medleaf.files.results import Result
-from medleaf.files.ris import TAG_LINE
-from medleaf.files.spreadsheets import write_delimited, write_xlsx
+from medleaf.files.writers.delimited import write_delimited
+from medleaf.files.writers.json_records import write_json, write_json_lines
+from medleaf.files.writers.tagged import medline_text, ris_text
+from medleaf.files.writers.xlsx import add_to_workbook, write_xlsx
 
 __all__ = ["Format", "write_results"]
 
 
-def write_results(results: Iterable[Result], format: Format | str, out: BinaryIO, *, bom: bool = True) -> None:
-    """Excel reads CSV as UTF-8 only after a byte-order mark; a pipe is better off without (`bom=False`)."""
+def write_results(
+    results: Iterable[Result], format: Format | str, out: BinaryIO, *, bom: bool = True, workbook: bytes | None = None
+) -> None:
+    """`out` need not be seekable.
+
+    Excel reads CSV as UTF-8 only after a byte-order mark; a pipe is better off without (`bom=False`). If all the
+    records came from one workbook, pass `Summary.workbook`, and xlsx is a copy of it with the results added.
+    """
     match Format(format):
         case Format.JSONL:
-            out.writelines(_json_line(result).encode() for result in results)
+            write_json_lines(results, out)
+        case Format.JSON:
+            write_json(results, out)
         case Format.RIS:
-            out.writelines(_ris_record(result).encode() for result in results)
+            out.writelines(ris_text(result).encode() for result in results)
+        case Format.NBIB:
+            out.writelines(medline_text(result).encode() for result in results)
         case Format.CSV:
             write_delimited(results, out, ",", bom=bom)
         case Format.TSV:
             write_delimited(results, out, "\t", bom=bom)
+        case Format.XLSX if workbook:
+            add_to_workbook(results, workbook, out)
         case Format.XLSX:
             write_xlsx(results, out)
-
-
-def _json_line(result: Result) -> str:
-    article = result.record.article
-    line: dict[str, Any] = {"id": article.id, "title": article.title}
-    if any("evidence" in tag for tag in result.tags):
-        line["abstract"] = article.abstract  # the offsets count in the text as it was tagged, without markup
-    line |= {"model": result.model, "tags": result.tags}
-    if result.problem:
-        line["problem"] = result.problem
-    return json.dumps(line) + "\n"
-
-
-def _ris_record(result: Result) -> str:
-    fields = as_ris(result.record)
-    present = {value.lstrip("*").casefold() for tag, value in fields if tag == "KW"}
-    fields += [("KW", tag["name"]) for tag in result.tags if tag["name"].casefold() not in present]
-    return "".join(f"{tag}  - {_ris_value(value)}\r\n" for tag, value in fields) + "ER  - \r\n\r\n"
-
-
-def _ris_value(value: str) -> str:
-    """Line breaks are kept, unless the next line would then be read as a tag."""
-    top, *rest = value.splitlines() or [""]
-    return top + "".join((" " if TAG_LINE.match(line) else "\r\n") + line for line in rest)

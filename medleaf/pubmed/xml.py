@@ -22,8 +22,8 @@ MAX_RECORD_BYTES = 64 << 20
 MAX_RECORD_TAGS = 1_000_000
 
 _CHUNK_BYTES = 1 << 16
-_SETS = ("PubmedArticleSet", "PubmedBookArticleSet")
-_RECORDS = ("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument")
+SETS = ("PubmedArticleSet", "PubmedBookArticleSet")
+RECORDS = ("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument")
 _MATHML = "{http://www.w3.org/1998/Math/MathML}"
 _NAME_PARTS = ("LastName", "ForeName", "Suffix", "CollectiveName")
 _FLAGS: dict[str | None, bool] = {"Y": True, "N": False}
@@ -67,11 +67,13 @@ def read_pubmed_xml(stream: BinaryIO) -> Iterator[Citation | Deletion | BadRecor
         yield from parse_record(element)
 
 
-def record_elements(stream: BinaryIO, *, encoding: str | None = None) -> Iterator[Element]:
+def record_elements(
+    stream: BinaryIO, sets: tuple[str, ...] = SETS, records: tuple[str, ...] = RECORDS, *, encoding: str | None = None
+) -> Iterator[Element]:
     """Give each record's element, which is emptied once the next is asked for. `encoding` overrides the file's."""
     parser = etree.XMLPullParser(
         events=("start", "end"),
-        tag=(*_SETS, *_RECORDS, "ERROR"),
+        tag=(*sets, *records, "ERROR"),
         encoding=encoding,
         resolve_entities=False,
         load_dtd=False,
@@ -90,7 +92,7 @@ def record_elements(stream: BinaryIO, *, encoding: str | None = None) -> Iterato
                 started = True
             if event == "end" and element.tag == "ERROR":
                 raise InputError(f"this is an error reply, not citations: {text_of(element)[:200]}")
-            if event == "end" and element.tag in _RECORDS:
+            if event == "end" and element.tag in records:
                 yield element
                 element.clear()
                 if (parent := element.getparent()) is not None:
@@ -99,7 +101,7 @@ def record_elements(stream: BinaryIO, *, encoding: str | None = None) -> Iterato
         if failure:
             raise failure
         if not started and (not chunk or size > _CHUNK_BYTES):
-            raise InputError("this XML holds no citations in PubMed's format: it has no PubmedArticleSet")
+            raise InputError(f"this XML holds no citations: it has no {sets[0]}")
         if size > MAX_RECORD_BYTES or tags > MAX_RECORD_TAGS:
             raise TooLargeError(f"a record is over {MAX_RECORD_BYTES >> 20} MB or {MAX_RECORD_TAGS:,} XML tags")
 
@@ -127,9 +129,7 @@ def _feed(parser: etree.XMLPullParser, chunk: bytes) -> InputError | None:
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in error.msg:
             return TooLargeError("the XML is nested more than 256 deep")
-        failure = InputError(f"the XML is malformed or cut short: {' '.join(error.msg.split())}")
-        failure.__cause__ = error
-        return failure
+        return InputError(f"the XML is malformed or cut short: {' '.join(error.msg.split())}")
     # With entities off, lxml stops at an undeclared one without raising.
     for fatal in parser.feed_error_log.filter_from_fatals():
         return InputError(f"the XML is malformed: {fatal.message}, line {fatal.line}")

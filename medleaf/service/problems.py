@@ -40,10 +40,16 @@ class Problem(BaseModel):
     detail: str = Field(examples=["threshold: Input should be less than or equal to 1"])
     request_id: str = Field(description="The id under which the log has this request.", examples=["5f1c0a9be27d4c36"])
     errors: list[FieldError] = Field([], description="The fields at fault, where the request did not fit the schema.")
+    columns: list[str] = Field([], description="An uploaded table's header, where its columns must be named.")
 
 
 def problem(
-    status: int, detail: str, *, headers: Mapping[str, str] | None = None, fields: list[FieldError] | None = None
+    status: int,
+    detail: str,
+    *,
+    headers: Mapping[str, str] | None = None,
+    fields: list[FieldError] | None = None,
+    columns: list[str] | None = None,
 ) -> Response:
     body = Problem(
         type="about:blank",
@@ -52,6 +58,7 @@ def problem(
         detail=detail,
         request_id=request_id.get(),
         errors=fields or [],
+        columns=columns or [],
     )
     retry = {"Retry-After": str(RETRY_AFTER_SECONDS)} if status == 503 else {}
     return Response(body.model_dump_json(exclude_defaults=True), status, {**retry, **(headers or {})}, MEDIA_TYPE)
@@ -61,7 +68,7 @@ def add_problem_handlers(app: FastAPI) -> None:
     @app.exception_handler(errors.MedleafError)
     async def expected_failure(_: Request, error: errors.MedleafError) -> Response:
         status = next((STATUS_OF_ERROR[cls] for cls in type(error).__mro__ if cls in STATUS_OF_ERROR), 500)
-        return problem(status, str(error))
+        return problem(status, str(error), columns=error.columns if isinstance(error, errors.ColumnsError) else None)
 
     @app.exception_handler(OSError)
     async def full_disk(_: Request, error: OSError) -> Response:

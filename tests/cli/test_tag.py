@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from medleaf.cli.app import app
 from medleaf.errors import InputError
 from tests.support.corpus import make_articles
-from tests.support.exports import WRITERS
+from tests.support.exports import HEADER, WRITERS, delimited, workbook
 from tests.support.server import MEDLEAF
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -75,6 +75,36 @@ def test_the_options_reach_the_tagger(export):
     assert line[span["field"]][span["start"] : span["end"]].strip()
 
 
+def test_headings_and_check_tags_can_be_left_out(export):
+    def names(*options):
+        lines = tag(export, "--threshold", 0, *options).stdout.splitlines()
+        return {tag["name"]: tag["check_tag"] for line in lines for tag in json.loads(line)["tags"]}
+
+    everything = names()
+    one, two, *_ = everything
+    assert names("--exclude", f"{one}; {two}").keys() == everything.keys() - {one, two}
+    assert set(everything.values()) - set(names("--no-check-tags").values()) == {True}
+    with pytest.raises(InputError, match="exclude"):
+        names("--exclude", "Zzyzx")
+
+
+def test_a_table_s_columns_can_be_named(tmp_path, expected):
+    (table := tmp_path / "a.csv").write_bytes(delimited([("Nr", "Título", "Resumo"), *CITATIONS]).encode("cp1252"))
+    columns = "--id-column", "Nr", "--title-column", "Título", "--abstract-column", "Resumo"
+    assert headings(tag(table, *columns)) == expected
+
+
+def test_a_name_that_ends_in_json_gives_one_document(export, expected):
+    tag(export, "-o", output := export.with_suffix(".json"))
+    assert [record["id"] for record in json.loads(output.read_text())] == [id for id, _ in expected]
+
+
+def test_a_workbook_keeps_its_other_sheets(tmp_path):
+    (book := tmp_path / "a.xlsx").write_bytes(workbook(Notes=[("May",)], A=[HEADER, *CITATIONS]))
+    tag(book, "-o", tmp_path / "out.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").sheetnames == ["Notes", "A"]
+
+
 def test_the_output_s_suffix_chooses_the_format(export, expected):
     output = export.with_name("Tagged.XLSX")
     assert tag(export, "-o", output).stdout == ""
@@ -101,9 +131,9 @@ def test_a_failure_leaves_existing_files_as_they_were(export):
     assert {path: path.read_bytes() for path in export.parent.iterdir() if path.is_file()} == before
 
 
-@pytest.mark.parametrize(("name", "cause"), [("missing.ris", "No such file"), ("latin.txt", "--encoding")])
+@pytest.mark.parametrize(("name", "cause"), [("missing.ris", "No such file"), ("bad.txt", "--encoding")])
 def test_bad_input_is_one_line_and_a_failing_status(tmp_path, name, cause):
-    (tmp_path / "latin.txt").write_bytes("Sjögren's syndrome".encode("latin-1"))
+    (tmp_path / "bad.txt").write_bytes(b"Sj\x81gren's syndrome")
     done = subprocess.run([*MEDLEAF, "tag", tmp_path / name], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert cause in done.stderr

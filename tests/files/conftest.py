@@ -1,16 +1,18 @@
+import io
+
 import pytest
 
 from medleaf.files.reading import read_records
+from medleaf.files.source import Summary
 
 
 @pytest.fixture(scope="session")
-def read(tmp_path_factory):
-    """Save text or bytes under a name that says nothing, and read it as an upload called `name`."""
-    path = tmp_path_factory.mktemp("files") / "upload"
+def read():
+    """Read text or bytes as an upload called `name`."""
 
     def read(content, name="export.txt", **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_records(path, name=name, **options))
+        file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+        return list(read_records(file, name=name, **options))
 
     return read
 
@@ -21,3 +23,14 @@ def texts(read):
     return lambda *file, **options: [
         (r.article.id, r.article.title, r.article.abstract) for r in read(*file, **options)
     ]
+
+
+@pytest.fixture(scope="session")
+def notes(read):
+    """As `read`, giving what the user is told about the file."""
+
+    def notes(*file):
+        read(*file, summary=(summary := Summary()))
+        return summary.notes
+
+    return notes

@@ -39,7 +39,7 @@ def test_a_bad_escape_is_not_blamed_on_the_encoding(read):
     with pytest.raises(InputError, match="half of a surrogate pair"):
         read(r'[{"title": "Gout \udc00"}]', "a.json")
     with pytest.raises(InputError, match="--encoding"):
-        read(b"[" + b" " * 100_000 + b'{"title": "Go\xfbt"}]', "a.json")
+        read(b"[" + b" " * 100_000 + b'{"title": "Go\x81t"}]', "a.json")
 
 
 def test_a_line_s_own_documents_are_not_taken_for_the_citations(texts):
@@ -50,3 +50,12 @@ def test_a_line_s_own_documents_are_not_taken_for_the_citations(texts):
 def test_only_the_key_that_is_tagged_must_hold_text(read):
     records = read('{"abstract": "It hurt.", "text": {"a": 1}}\n{"abstract": {"a": "It hurt."}, "text": ""}', "a.jsonl")
     assert [record.problem for record in records] == ["", "its abstract is not text"]
+
+
+def test_csl_json_gives_names_and_dates(read):
+    authors = '[{"family": "Ruiz", "non-dropping-particle": "de", "given": "Eva"}, {"literal": "Gout Group"}]'
+    (record,) = read(
+        f'[{{"title": "Gout", "type": "chapter", "author": {authors}, "issued": {{"date-parts": [[2021, 3]]}}}}]'
+    )
+    article = record.article
+    assert (article.authors, article.year, article.kind) == (("de Ruiz, Eva", "Gout Group"), 2021, "CHAP")

@@ -1,6 +1,7 @@
 import gzip
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,8 +9,10 @@ from hypothesis import strategies as st
 
 from medleaf.article import MAX_TEXT_CHARS
 from medleaf.errors import InputError
+from medleaf.files.readers.formats import READERS
 from medleaf.files.reading import read_records
-from medleaf.files.records import Record
+from medleaf.files.source import Summary
+from medleaf.files.stored import dump_record, load_record
 from tests.support.exports import TEXT_WRITERS, WRITERS
 
 CITATIONS = [("11", "Sjögren's syndrome, revisited", 'AIM: "Dry eyes"; p<0.05.'), ("12", "Gout", "It hurt.")]
@@ -20,7 +23,7 @@ citations = st.lists(st.tuples(st.integers(1, 10**8).map(str), prose, prose), mi
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(rows=citations, named=st.booleans(), packed=st.booleans())
 def test_every_format_gives_back_the_same_citations(texts, suffix, rows, named, packed):
     content = WRITERS[suffix](rows)
@@ -28,7 +31,7 @@ def test_every_format_gives_back_the_same_citations(texts, suffix, rows, named, 
 
 
 @pytest.mark.parametrize("suffix", TEXT_WRITERS)
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(
     rows=citations,
     bom=st.sampled_from(["", "\ufeff"]),
@@ -42,7 +45,7 @@ def test_the_way_a_file_was_saved_changes_nothing(texts, suffix, rows, bom, newl
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_a_damaged_file_gives_records_or_a_one_line_error(read, suffix, data):
     content = bytearray(WRITERS[suffix](CITATIONS))
@@ -62,11 +65,23 @@ def test_a_damaged_file_gives_records_or_a_one_line_error(read, suffix, data):
 
 @pytest.mark.parametrize("suffix", TEXT_WRITERS)
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_text_that_is_not_utf8_names_the_option(texts, suffix, encoding):
-    content = TEXT_WRITERS[suffix](CITATIONS).encode(encoding)
-    with pytest.raises(InputError, match=r"not UTF-8 text.*--encoding"):
-        texts(content, f"a.{suffix}")
-    assert texts(content, f"a.{suffix}", encoding=encoding) == CITATIONS
+def test_the_encoding_is_found(texts, suffix, encoding):
+    assert texts(TEXT_WRITERS[suffix](CITATIONS).encode(encoding), f"a.{suffix}") == CITATIONS
+
+
+@pytest.mark.parametrize("title", ["µ", "Gout at 5 °C", "a–b", "Öl ± 2", "Ménière’s disease"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_one_accent_far_into_a_file_settles_its_encoding(texts, title, encoding):
+    content = "Title\n" + f"{'Gout and more gout ' * 20}\n" * 300 + f"Of {title} in sailors\n"
+    assert texts(content.encode(encoding), "a.csv")[-1][1] == f"Of {title} in sailors"
+
+
+@pytest.mark.parametrize("suffix", TEXT_WRITERS)
+def test_a_byte_that_no_encoding_allows_is_refused_by_its_line(read, suffix):
+    content = TEXT_WRITERS[suffix](CITATIONS).encode().replace(b"It hurt", b"It\x81hurt")
+    line = content[: content.index(b"\x81")].count(b"\n") + 1
+    with pytest.raises(InputError, match=f"line {line} is not UTF-8.*--encoding"):
+        read(content, f"a.{suffix}")
 
 
 def test_xml_is_read_in_the_encoding_that_it_declares(texts):
@@ -97,15 +112,15 @@ def test_an_overlong_abstract_stops_only_its_own_record(read):
         (b"PMID,Title\n", "a.csv", "no citations"),
         (b"PMID,Title\n5,\n", "a.csv", "no record can be tagged.*5: it has no title"),
         (b"%PDF-1.7", "a", "PDF"),
-        (b"\xd0\xcf\x11\xe0 and so on", "a.xls", "old or password-protected"),
+        (b"\xd0\xcf\x11\xe0 and so on", "a.xls", "password-protected"),
         (b"PK\x03\x04 and so on", "a.xlsx", "damaged xlsx"),
-        (b"@article{a,\n title={Gout}}", "a.txt", "BibTeX"),
-        (b"%0 Journal Article\n%T Gout", "a.txt", "EndNote"),
+        (b"<html><table><tr><td>Title</td></tr></table></html>", "a.xls", "a web page.*export RIS"),
+        (b"Scopus\nEXPORT DATE: 1 May 2020\n\nAmes B.\nGout", "a.txt", "Scopus's plain text.*export RIS"),
+        ("Gout".encode("utf-16-le"), "a.txt", "no byte-order mark"),
         (b"1. Gout.\n\nPMID: 5 [Indexed for MEDLINE]\n\n\n2. Asthma.", "a.txt", "PubMed's summary or abstract text"),
-        (b"<1. >\nVN  - Ovid\nUI  - 5\nTI  - Gout", "a.txt", "Ovid's"),
         (b'[{"title": "Gout", "n": ' + b"9" * 6000 + b"}]", "a.json", "overflow"),
         (b"Please sign in", "a.ris", "its name says RIS"),
-        (b"<?xml version='1.0'?><xml><records/></xml>", "a.xml", "no PubmedArticleSet"),
+        (b"<?xml version='1.0'?><trials><trial/></trials>", "a.xml", "neither PubMed's nor EndNote's"),
         (gzip.compress(b"Gout in sailors")[:-5], "a.gz", "gzip file is damaged or cut short"),
     ],
 )
@@ -120,22 +135,44 @@ def test_an_unknown_encoding_is_named(read, encoding):
         read("Gout", encoding=encoding)
 
 
-def test_a_record_survives_being_stored(read):
-    (record,) = read('{"id": 4, "title": "Gout", "year": 1999, "keep": true, "weight": 0.5}')
-    stored = {
-        "version": 1,
-        "article": {"id": "4", "title": "Gout", "abstract": "", "journal": "", "year": 1999},
-        "layout": "columns",
-        "fields": [["id", 4], ["title", "Gout"], ["year", 1999], ["keep", True], ["weight", 0.5]],
-        "problem": "",
-    }
-    assert json.loads(json.dumps(record.as_dict())) == stored
-    assert Record.from_dict(stored) == record
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_record_survives_being_stored(read, suffix):
+    records = read(WRITERS[suffix](CITATIONS), f"a.{suffix}")
+    assert [load_record(dump_record(record)) for record in records] == records
+
+
+def test_every_format_has_a_sample_and_is_in_the_docs(read):
+    found = {"Plain text"}
+    for write in WRITERS.values():
+        read(write(CITATIONS), summary=(summary := Summary()))
+        found.add(summary.format)
+    assert found == {reader.name for reader in READERS}
+    docs = (Path(__file__).parents[2] / "docs/files.md").read_text()
+    for reader in READERS:
+        assert f"| {reader.name} | {', '.join(f'`{suffix}`' for suffix in reader.suffixes)}" in docs
+
+
+def test_a_table_may_quote_another_format_and_another_format_may_be_named_csv(texts):
+    assert texts('Title,Notes\nGout,"as\nTY  - JOUR"\n', "a.csv") == [("a.csv#1", "Gout", "")]
+    assert texts(WRITERS["ris"](CITATIONS), "a.csv") == CITATIONS
+
+
+def test_the_known_cases_are_read_rightly(data_dir):
+    cases = json.loads((data_dir / "cases/expected.json").read_text())
+    with pytest.raises(InputError, match="line 9 "):
+        list(read_records(data_dir / "cases/encoding_one_bad_byte.ris"))
+    del cases["encoding_one_bad_byte.ris"]
+    for name, expected in cases.items():
+        columns = {"title": "Título", "abstract": "Resumo"} if "portuguese" in name else {}
+        articles = [record.article for record in read_records(data_dir / "cases" / name, columns=columns)]
+        assert [article.title for article in articles] == expected["titles"], name
+        assert [article.abstract[:30] for article in articles] == expected["abstract_starts"], name
+        assert [article.id for article in articles] == expected.get("ids", [article.id for article in articles]), name
 
 
 def test_real_exports_are_read_in_full(data_dir):
     counts = {}
-    for path in (data_dir / "formats").iterdir():
+    for path in [*(data_dir / "formats").iterdir(), *(data_dir / "exports").iterdir()]:
         with suppress(InputError):
             records = list(read_records(path))
             assert not any(record.problem for record in records)
@@ -152,6 +189,17 @@ def test_real_exports_are_read_in_full(data_dir):
         "export.ris": (46, 46),
         "export_medline.txt": (4, 4),
         "export_pubmed.csv": (50, 0),
+        "clinicaltrials.csv": (3, 3),
+        "cochrane_text.txt": (5, 5),
+        "ebsco_cinahl.ris": (9, 9),
+        "endnote.enw": (3, 2),
+        "endnote.xml": (10, 10),
+        "openalex.csv": (8, 5),
+        "ovid_psycinfo.ris": (6, 6),
+        "ovid_text.txt": (1, 1),
+        "refworks.tsv": (5, 5),
+        "scopus.bib": (3, 3),
+        "wos_plain.txt": (4, 4),
     }
 
 

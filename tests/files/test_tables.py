@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medleaf.errors import InputError
+from medleaf.errors import ColumnsError, InputError
 from tests.support.exports import HEADER, delimited, workbook
 
 ROWS = [("5", "Gout, again", 'It "hurt"; a lot.'), ("6", "Asthma", "")]
@@ -17,6 +17,13 @@ ROWS = [("5", "Gout, again", 'It "hurt"; a lot.'), ("6", "Asthma", "")]
         pytest.param(("Medline PMID", "Title", "Abstract", "Source title"), id="Embase"),
         pytest.param(("PubMed ID", "Title", "Abstract", "CENTRAL ID"), id="Cochrane"),
         pytest.param(("Pubmed Id", "Article Title", "Abstract", "Summary"), id="Web of Science"),
+        pytest.param(("NCT Number", "Study Title", "Brief Summary", "Conditions"), id="ClinicalTrials.gov"),
+        pytest.param(("TrialID", "Public title", "Abstract", "Scientific title"), id="ICTRP"),
+        pytest.param(("id", "display_name", "abstract", "primary_topic.display_name"), id="OpenAlex"),
+        pytest.param(("Lens ID", "Title", "Abstract", "Source Title"), id="Lens"),
+        pytest.param(("Reference Id", "Title Primary", "Abstract", "Title Secondary"), id="RefWorks"),
+        pytest.param(("PMID", "Item Title", "Abstract", "Publication Title"), id="Springer"),
+        pytest.param(("UT", "TI", "AB", "ID"), id="Web of Science's tags"),
     ],
 )
 def test_each_tool_s_column_names_are_known(texts, header):
@@ -52,9 +59,38 @@ def test_unquoted_tsv_keeps_its_quotation_marks(texts):
     assert texts(content) == [("5", '"Rich" gout', "It hurt."), ("6", '"Open', "One."), ("7", "Shut", "Two.")]
 
 
-def test_an_unclosed_quote_cannot_swallow_the_rows_below(read):
-    with pytest.raises(InputError, match="line 3 has a stray or unclosed quotation mark"):
-        read('PMID,Title\n4,Fine\n5,"Gout\n6,Asthma\n', "a.csv")
+@pytest.mark.parametrize(
+    ("row", "title", "abstract"),
+    [
+        ('5,"Gout,It hurt.', '"Gout', "It hurt."),
+        ('"5","Gout,"It hurt."', '"Gout', "It hurt."),
+        ('5,"Rich" gout,It hurt.', '"Rich" gout', "It hurt."),
+        ('"5","The "rich", and gout","It "hurt""', 'The "rich", and gout', 'It "hurt"'),
+        ('5,Gout,"It "hurt".\nA lot."', "Gout", 'It "hurt". A lot.'),
+        ('5,Gout,"It hurt.', "Gout", '"It hurt.'),
+    ],
+)
+@pytest.mark.parametrize("last", ["6,Asthma,Wheeze", '"6","Asthma","Wheeze"'])
+def test_a_stray_quotation_mark_neither_swallows_nor_shifts_other_rows(texts, notes, row, title, abstract, last):
+    content = f"PMID,Title,Abstract\n4,Fine,\n{row}\n{last}\n"
+    assert texts(content, "a.csv") == [("4", "Fine", ""), ("5", title, abstract), ("6", "Asthma", "Wheeze")]
+    assert notes(content, "a.csv") == ["a.csv: stray quotation marks were kept as text, first in line 3"]
+
+
+def test_a_row_that_cannot_be_split_is_named_by_its_place(read):
+    cut, fine = read('PMID,Title,Abstract\n5,"Gou\n6,Asthma,Wheeze\n', "a.csv")
+    assert (cut.article.id, "unclosed quotation mark" in cut.problem, fine.problem) == ("a.csv#1", True, "")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "stdin", "a.xlsx"])
+def test_the_user_can_name_the_columns(texts, name):
+    rows = [("Suche vom Mai",), ("Nr", "Source", "Kurzfassung", "Title"), ("7", "Gicht", "Es schmerzt.", "Dr")]
+    content = workbook(Sheet=rows) if name == "a.xlsx" else delimited(rows, ";")
+    columns = {"title": "Source", "abstract": "kurzfassung", "id": "Nr"}
+    assert texts(content, name, columns=columns) == [("7", "Gicht", "Es schmerzt.")]
+    with pytest.raises(ColumnsError, match="no column is named 'Resumo'; found 'Nr', ") as refusal:
+        texts(content, name, columns=columns | {"abstract": "Resumo"})
+    assert refusal.value.columns == list(rows[1])
 
 
 def test_a_row_wider_than_the_header_is_not_tagged_on_a_guess(read):
@@ -74,16 +110,17 @@ def test_letters_that_spell_a_column_s_code_are_not_that_column(read):
         read("a,b\n1,2\n", "a.csv")
 
 
-@pytest.mark.parametrize(("cell", "id"), [("5.0", "5"), ("PUBMED 5", "5"), ("n/a", "10.1/x"), ("", "10.1/x")])
+@pytest.mark.parametrize(
+    ("cell", "id"), [("5.0", "5"), ("PUBMED 5", "5"), ("n/a", "10.1/x"), ("0", "10.1/x"), ("", "10.1/x")]
+)
 def test_a_pmid_is_used_only_where_it_is_one(texts, cell, id):
     assert texts(f"PMID,DOI,Title\n{cell},10.1/x,Gout\n", "a.csv") == [(id, "Gout", "")]
 
 
-def test_every_sheet_with_citations_is_read_and_the_others_are_named(texts):
-    notes = []
+def test_every_sheet_with_citations_is_read_and_the_others_are_named(texts, notes):
     book = workbook(Notes=[("Searched in May",)], A=[HEADER, (5, "Gout", "It_x000D_hurt.")], B=[HEADER, ROWS[1]])
-    assert texts(book, "a.xlsx", note=notes.append) == [("5", "Gout", "It hurt."), ROWS[1]]
-    assert [note.partition(" was passed over")[0] for note in notes] == ["a.xlsx: sheet 'Notes'"]
+    assert texts(book, "a.xlsx") == [("5", "Gout", "It hurt."), ROWS[1]]
+    assert [note.partition(" was not read")[0] for note in notes(book, "a.xlsx")] == ["a.xlsx: sheet 'Notes'"]
 
 
 @pytest.mark.parametrize(
@@ -122,11 +159,11 @@ def test_neither_a_cover_note_nor_a_screening_stage_is_a_header(texts):
     assert texts(table, "a.csv") == [("5", "Reply", "")]
 
 
-def test_a_table_of_titles_alone_is_remarked_on(read):
-    notes = []
-    read("Title,Abstract\nGout,\n", "a.csv", note=notes.append)
-    read("Title,Synopsis\nGout,It hurt.\n", "b.csv", note=notes.append)
-    assert notes == ["b.csv: nothing in it is named Abstract, so only the titles are tagged"]
+def test_a_table_of_titles_alone_is_remarked_on(notes):
+    assert notes("Title,Abstract\nGout,\n", "a.csv") == []
+    assert notes("Title,Synopsis\nGout,It hurt.\n", "b.csv") == [
+        "b.csv: no column is named Abstract, so only the titles are tagged"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -138,3 +175,8 @@ def test_a_table_of_titles_alone_is_remarked_on(read):
 )
 def test_a_pmid_formatted_as_a_number_counts_only_if_it_is_beyond_doubt(texts, cell, id):
     assert texts(f"PMID;DOI;Title\n{cell};10.1/x;Gout\n", "a.csv") == [(id, "Gout", "")]
+
+
+def test_a_row_s_number_is_not_a_pmid_even_if_the_record_is_from_pubmed(read):
+    (record,) = read("Record ID,Database,Title\n17,PubMed,Gout\n", "a.csv")
+    assert (record.article.id, record.article.pmid) == ("17", "")

@@ -1,6 +1,6 @@
 import pytest
 
-from medleaf.errors import TooLargeError
+from medleaf.errors import InputError, TooLargeError
 from medleaf.files.options import Each
 
 LONG = "Sailors with gout were followed for ten years. " * 4 + "Most recovered."
@@ -36,3 +36,31 @@ def test_each_line_or_paragraph_can_be_a_record(texts):
 def test_too_much_text_for_one_abstract_names_the_option(read):
     with pytest.raises(TooLargeError, match="--each"):
         read(f"{LONG}\n" * 1000)
+
+
+@pytest.mark.parametrize(
+    ("content", "appearance"),
+    [
+        (
+            "Title: Gout\nAbstract: it hurt.\n\nTitle: Asthma\nAbstract: wheeze.",
+            "records that each have the field 'Title'",
+        ),
+        ("T1 Gout\nAU Ames\nYR 1999\n\n" * 2, "records that each have the field"),
+        ("Ames, B. (1999). Gout. Toes, 1.\n" * 3, "a list of references"),
+        (
+            "1. Ames B. Gout. Toes. 1999;1:2.\n2. Diaz E. Gout. Toes. 2001 May;3:4.\n3. Eze F. doi:10.1000/x",
+            "references",
+        ),
+        (f"Gout\n{LONG * 3}\n\nAsthma\n{LONG * 3}", "several abstracts"),
+        ("Gout in sailors\nAsthma in toddlers\nStroke at sea\nAcne in teenagers", "on each line"),
+    ],
+)
+def test_many_citations_are_one_text_only_if_the_user_says_so(read, content, appearance):
+    with pytest.raises(InputError, match=f"it looks like .*{appearance}.*--each"):
+        read(content)
+    assert len(read(content, each=Each.FILE)) == 1
+
+
+def test_a_long_structured_abstract_is_one_text(read):
+    sections = "\n\n".join(f"{label}: {LONG * 3}" for label in ("Background", "Methods", "Results", "Conclusions"))
+    assert len(read(f"Gout in sailors\n\n{sections}")) == 1

@@ -1,26 +1,25 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medleaf.files.results import Result
-from medleaf.files.writing import Format, write_results
-from tests.support.exports import WRITERS, delimited, workbook
+from medleaf.article import Article, Concept, Heading, Qualifier
+from medleaf.files.records import Record
+from medleaf.files.writing import Format
+from tests.support.exports import PREDICTION, WRITERS, delimited, workbook, written
 
-TAGS = [
-    {"ui": "D006073", "name": "Gout", "score": 0.91234, "major": True, "path": []},
-    {"ui": "D015210", "name": "Arthritis, Gouty", "score": 0.5, "major": False, "path": []},
+SUGGESTIONS = [
+    "Medleaf: Gout/*drug therapy/blood",
+    "Medleaf: Arthritis, Gouty",
+    "Medleaf publication type: Review",
+    "Medleaf concept: drug A, form-2",
 ]
-
-
-def written(records, format, **options):
-    out = io.BytesIO()
-    write_results((Result(record, [] if record.problem else TAGS, "v1") for record in records), format, out, **options)
-    return out.getvalue()
+TEXT_FORMATS = [format for format in Format if format is not Format.XLSX]
 
 
 def rows(records):
@@ -31,27 +30,146 @@ def ris_lines(records):
     return written(records, Format.RIS).decode().split("\r\n")[:-2]
 
 
+def some(items, most=3):
+    return st.lists(items, max_size=most, unique=True).map(tuple)
+
+
+def phrases(letters):
+    return st.lists(st.text(letters, min_size=1, max_size=6), min_size=1, max_size=4).map(" ".join)
+
+
+prose = phrases("abXY01éβ字,;:\"'=|\\/()[]%#-+@").map("{} z".format)
+terms = phrases("abXYéβ'-").map("T{}".format)
+people = st.builds("{}, {}".format, st.sampled_from(["Ames", "de Ruiz", "O'Neil-Łuk"]), st.sampled_from(["Bo C", "E."]))
+numbers = st.integers(1, 10**8).map(str)
+
+
+@st.composite
+def headings(draw):
+    starred = draw(st.booleans())
+    qualifiers = [Qualifier("", name, draw(st.booleans())) for name in draw(some(st.sampled_from(["blood", "x & y"])))]
+    return Heading("", draw(terms), starred or any(qualifier.major for qualifier in qualifiers), tuple(qualifiers))
+
+
+@st.composite
+def articles(draw):
+    def maybe(values):
+        return draw(st.just("") | values)
+
+    pmid, kind = maybe(numbers), draw(st.sampled_from(["JOUR", "CHAP", "BOOK", "CONF", "THES"]))
+    year = draw(st.none() | st.integers(1900, 2030))
+    indexed = draw(st.lists(headings(), max_size=3, unique_by=lambda heading: heading.name))
+    return Article(
+        id=pmid or f"k{draw(numbers)}",
+        pmid=pmid,
+        kind=kind,
+        title=draw(prose),
+        abstract=maybe(prose),
+        original_title=maybe(prose),
+        authors=draw(some(people)),
+        editors=() if kind == "JOUR" else draw(some(people)),
+        affiliations=draw(some(terms.map("{}; Leeds".format))),
+        journal="J " + draw(terms),
+        journal_abbreviation=maybe(terms),
+        year=year,
+        date=maybe(st.just(f"{year} May 3")) if year else "",
+        volume=maybe(numbers),
+        issue=maybe(st.just("Suppl 2")),
+        pages=maybe(st.sampled_from(["7", "e12", "11-19", "244-55", "S1-S9", "1-2, 5"])),
+        publisher=maybe(terms),
+        language=maybe(st.sampled_from(["eng", "eng; fre"])),
+        doi=maybe(numbers.map("10.1/a({})".format)),
+        pmcid=maybe(numbers.map("PMC{}".format)),
+        issn=maybe(st.just("0123-456X")),
+        url=maybe(st.just("https://example.org/a?b=1&c=2")),
+        keywords=draw(some(terms.map("{} t(9;22)".format))),
+        headings=(*indexed, Heading("", "Gout", True)) if indexed else (),
+        publication_types=draw(some(terms)) if pmid else (),  # RIS keeps them only for a record from PubMed
+        supplementary=tuple(Concept("", f"c {name}") for name in draw(some(terms))) or None,
+    )
+
+
+@settings(max_examples=60)
+@given(given=st.lists(articles(), min_size=1, max_size=2), formats=st.permutations(Format))
+def test_citations_survive_every_writer_and_its_reader_in_any_order(read, given, formats):
+    records = [Record(article) for article in given]
+    for format in formats:
+        records = read(written(records, format), f"a.{format}")
+        assert [replace(record.article, other_fields=()) for record in records] == given, format
+
+
 @pytest.mark.parametrize("format", Format)
-@pytest.mark.parametrize("suffix", WRITERS)
-def test_any_input_written_in_any_format_reads_back_with_every_record(read, texts, suffix, format):
+def test_any_input_written_in_any_format_reads_back_with_every_record(read, texts, format):
     citations = [("11", "Sjögren's, again", 'A "dry" eye; p<0.05.'), ("12", "", ""), ("13", "Gout", "It hurt.")]
-    expected = [(i, t, "" if format is Format.JSONL else a) for i, t, a in citations]
-    assert texts(written(read(WRITERS[suffix](citations), f"a.{suffix}"), format), f"out.{format}") == expected
+    for suffix, write in WRITERS.items():
+        assert texts(written(read(write(citations), f"a.{suffix}"), format), f"out.{format}") == citations, suffix
 
 
-def test_json_lines_name_the_model_and_the_problem(read):
-    lines = written(read("id,title\na,Gout\nb,\n", "a.csv"), Format.JSONL).splitlines()
-    assert [json.loads(line) for line in lines] == [
-        {"id": "a", "title": "Gout", "model": "v1", "tags": TAGS},
-        {"id": "b", "title": "", "model": "v1", "tags": [], "problem": "it has no title or abstract"},
+@pytest.mark.parametrize("format", Format)
+def test_a_field_that_medleaf_does_not_know_goes_into_every_format(read, format):
+    for content in ("Title,Verdict\nGout,include\n", "TY  - JOUR\nTI  - Gout\nZZ  - include\nER  - \n"):
+        (record,) = read(written(read(content), format), f"a.{format}")
+        assert any(value.endswith("include") for _, value in record.article.other_fields)
+
+
+@pytest.mark.parametrize("format", TEXT_FORMATS)
+def test_tagging_a_result_again_gives_the_same_file(read, format):
+    content = "PMID- 5\nTI  - Gout\nMH  - *Gout\nOT  - toe\nJID - 77\n\nPMID- 6\n"
+    once = written(read(content), format)
+    assert written(read(once, f"a.{format}"), format) == once
+
+
+def test_suggestions_are_dropped_after_a_reference_manager_has_joined_them(read):
+    (record,) = read("Title,Manual Tags\nGout,Medleaf: *Gout; toe; Medleaf concept: x; urate\n", "a.csv")
+    assert record.article.keywords == ("toe", "urate")
+
+
+def test_json_holds_the_citation_and_the_prediction(read):
+    records = read("id,title,year\na,Gout,1999\nb,,\n", "a.csv")
+    tagged, bare = json.loads(written(records, Format.JSON))
+    assert (
+        tagged
+        == {"id": "a", "title": "Gout", "abstract": "", "year": 1999, "reference_type": "JOUR"} | PREDICTION.as_dict()
+    )
+    assert (bare["tags"], bare["problem"]) == ([], "it has no title or abstract")
+    assert list(map(json.loads, written(records, Format.JSONL).splitlines())) == [tagged, bare]
+
+
+def test_ris_keeps_every_field_and_gains_marked_keywords(read):
+    kept = ["TY  - CHAP", "T1  - <i>Gout</i>", "A1  - Ames, B.", "KW  - *gout", "N1  - One", "two", "ZZ  - Mine"]
+    records = read("\n".join([*kept, "ER  - ", "TY  - JOUR", "ER  - "]))
+    assert ris_lines(records) == [
+        *kept,
+        *(f"KW  - {keyword}" for keyword in SUGGESTIONS),
+        *("ER  - ", "", "TY  - JOUR", "N1  - Medleaf problem: it has no title or abstract", "ER  - "),
     ]
 
 
-def test_ris_keeps_every_field_and_gains_only_new_keywords(read):
-    kept = ["TY  - CHAP", "T1  - <i>Gout</i>", "A1  - Ames, B.", "KW  - *gout", "N1  - One", "two", "ZZ  - Mine"]
-    records = read("\n".join([*kept, "ER  - "]))
-    assert ris_lines(records) == [*kept, "KW  - Arthritis, Gouty", "ER  - "]
-    assert ris_lines(read(written(records, Format.RIS))) == ris_lines(records)
+def test_medline_keeps_every_field_and_gains_marked_headings(read):
+    kept = ["PMID- 5", "TI  - Gout", "MH  - *Gout", "PHST- 2020/01/02 [received]"]
+    lines = written(read("\n".join(kept)), Format.NBIB).decode().splitlines()
+    assert lines == [*kept, *(f"MH  - {keyword}" for keyword in SUGGESTIONS), ""]
+
+
+def test_only_a_record_with_a_pmid_is_said_to_be_from_pubmed(read):
+    lines = ris_lines(read("OWN - ERIC\nTI  - Gout\nOID - EJ1\n"))
+    assert "ID  - EJ1" in lines
+    assert not [line for line in lines if "PubMed" in line]
+
+
+def test_a_unicode_line_separator_does_not_break_a_ris_line(read):
+    assert "TI  - Gout in sailors" in ris_lines(read("TY  - JOUR\nTI  - Gout\u2028in sailors\nER  - \n"))
+
+
+def test_a_table_that_came_with_semicolons_goes_back_with_them(read):
+    text = written(read("id;Title\n1;Gout,=1+1\n", "a.csv"), Format.CSV, bom=False).decode()
+    assert text.startswith("id;Title;mesh_headings;")
+    assert "1;Gout,'=1+1;" in text
+
+
+def test_the_user_s_own_column_of_headings_is_not_overwritten(read):
+    (row,) = rows(read("Title,mesh_headings\nGout,mine\n", "a.csv"))
+    assert (row["mesh_headings (yours)"], row["mesh_headings"]) == ("mine", "Gout; Arthritis, Gouty")
 
 
 @pytest.mark.parametrize(
@@ -78,21 +196,23 @@ def test_other_formats_become_ris_that_a_reference_manager_can_use(read, content
     lines = ris_lines(read(content, name))
     assert lines[0] == "TY  - JOUR"
     assert [line for line in lines if line.startswith("AU")] == ["AU  - Ames, B", "AU  - de Ruiz, C"]
-    assert {"TI  - Gout", "T2  - Toes", "PY  - 1999", "DO  - 10.1/x", "AN  - 5", "KW  - Gout"} <= set(lines)
+    assert {"TI  - Gout", "T2  - Toes", "PY  - 1999", "DO  - 10.1/x", "AN  - 5"} <= set(lines)
 
 
 def test_a_cell_cannot_add_records_to_ris(read):
     cell = "Gout\nER  - \nTY  - JOUR\u2028TI  - Forged"
     lines = ris_lines(read(delimited([("Title", "Verdict"), (cell, cell)]), "a.csv"))
-    assert [line[:2] for line in "\n".join(lines).splitlines()] == ["TY", "TI", "ID", "N1", "KW", "KW", "ER"]
+    assert [line[:2] for line in "\n".join(lines).splitlines()] == ["TY", "ID", "TI", "N1", *["KW"] * 4, "ER"]
 
 
 def test_a_table_keeps_its_columns_and_tagging_it_again_replaces_the_headings(read):
-    records = read("Verdict;PMID;TITLE;Verdict\nin;5;Gout;out\n", "a.csv")
+    records = read("Verdict,PMID,TITLE,Verdict\nin,5,Gout,out\n", "a.csv")
     assert rows(records) == [
         {"Verdict": "in", "PMID": "5", "TITLE": "Gout", "Verdict (2)": "out"}
         | {"mesh_headings": "Gout; Arthritis, Gouty", "mesh_major": "Gout", "mesh_uis": "D006073; D015210"}
-        | {"mesh_scores": "0.912; 0.500", "mesh_model": "v1", "mesh_problem": ""}
+        | {"mesh_scores": "0.912; 0.500", "mesh_model": "v1", "mesh_problem": "", "mesh_possible_rct": "no"}
+        | {"mesh_qualifiers": "Gout/*drug therapy/blood", "mesh_publication_types": "Review"}
+        | {"mesh_supplementary": "drug A; form--2"}
     ]
     assert rows(read(written(records, Format.CSV), "a.csv")) == rows(records)
 
@@ -127,7 +247,9 @@ def test_xlsx_keeps_numbers_and_all_of_a_text_too_long_for_a_cell(read):
         ("Ames, Beth C.", ["Ames, Beth C."]),
         ("Ames, B. C.", ["Ames, B. C."]),
         ("Ames, Beth C.; Diaz, E. F.", ["Ames, Beth C.", "Diaz, E. F."]),
-        ("Ames B.C., Diaz E.F.", ["Ames, B.C", "Diaz, E.F"]),
+        ("Ames B.C., Diaz E.F.", ["Ames, B.C.", "Diaz, E.F."]),
+        ("Ames, B. and Diaz, E. and Eze, F.", ["Ames, B.", "Diaz, E.", "Eze, F."]),
+        ("Food and Drug Group|Ames, Bo (5719)", ["Food and Drug Group", "Ames, Bo"]),
         ("Ames BC, Diaz E Jr; Gout Study Group.", ["Ames, BC", "Diaz, E, Jr", "Gout Study Group."]),
     ],
 )
@@ -144,7 +266,7 @@ def test_ris_as_a_table_keeps_second_titles_and_whole_dates(read):
     fields = ["TY  - JOUR", "T1  - <i>Gout</i>", "T1  - La goutte", "T2  - Toes", "T2  - Feet", "PY  - 2018/05/01"]
     (row,) = rows(read("\n".join([*fields, "N2  - It hurt.", "ER  - "])))
     kept = [value for name, value in row.items() if not name.startswith("mesh_")]
-    assert kept == ["export.txt#1", "Gout", "It hurt.", "Toes; Feet", "JOUR", "La goutte", "2018/05/01"]
+    assert kept == ["export.txt#1", "Gout", "It hurt.", "Toes", "2018", "2018/05/01", "JOUR", "La goutte", "Feet"]
 
 
 def test_a_sheet_s_column_that_is_yet_to_be_filled_in_is_kept(read):

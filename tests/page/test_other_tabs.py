@@ -24,7 +24,7 @@ def test_a_dropped_export_is_tagged_downloaded_and_deleted(visit, server, stored
     assert download.value.suggested_filename.endswith("review-tagged.ris")
     records = list(read_records(download.value.path()))
     assert [record.article.id for record in records] == [id for id, _, _ in citations]
-    assert ("KW", stored[0].headings[0].name) in records[0].fields
+    assert b"KW  - Medleaf: " in download.value.path().read_bytes()
 
     page.once("dialog", lambda dialog: dialog.accept())
     job.get_by_role("button", name="Delete").click()
@@ -32,15 +32,34 @@ def test_a_dropped_export_is_tagged_downloaded_and_deleted(visit, server, stored
     assert "<i>review.ris" not in [job["name"] for job in server.client.get("/jobs").json()["items"]]
 
 
-def test_a_file_in_another_encoding_can_be_sent_again(visit, server):
+def test_each_file_is_read_in_its_own_encoding_and_previewed(visit, server):
     page = visit(server, "files")
-    content = "Title\nEffect of aspirin on asthma in children of Besançon\n".encode("cp1252")
-    page.locator("#file").set_input_files({"name": "excel.csv", "mimeType": "text/csv", "buffer": content})
-    expect(page.locator("#upload-error")).to_contain_text("excel.csv: it is not UTF-8")
-    page.get_by_label("Encoding").select_option("cp1252")
+    title = "Aspirin for asthma in Besançon’s <b>children</b>"
+    files = {
+        "utf8.ris": TEXT_WRITERS["ris"]([("1", title, "")]).encode(),
+        "excel.csv": f"Title,Abstract\n{title},\n".encode("cp1252"),
+    }
+    page.locator("#file").set_input_files(
+        [{"name": n, "mimeType": "text/plain", "buffer": b} for n, b in files.items()]
+    )
+    for name, format in (("utf8.ris", "RIS"), ("excel.csv", "CSV or TSV")):
+        job = page.locator("#jobs > li", has_text=name)
+        expect(job).to_contain_text(f"read as {format}")
+        expect(job.locator(".preview strong")).to_have_text("Aspirin for asthma in Besançon’s children")
+    expect(page.locator("#questions")).to_be_hidden()
+
+
+def test_the_page_asks_for_one_file_s_encoding_and_then_offers_its_columns(visit, server):
+    page = visit(server, "files")
+    content = "Č;<i>Názov\n1;Ťažká asthma\n".encode("cp1250")
+    page.locator("#file").set_input_files({"name": "sk.csv", "mimeType": "text/csv", "buffer": content})
+    expect(page.locator("#questions .error")).to_contain_text("sk.csv: line 1 is not UTF-8")
+    page.get_by_label("Encoding").select_option("cp1250")
     page.get_by_role("button", name="Try again").click()
-    expect(page.locator("#jobs > li", has_text="excel.csv")).to_contain_text("Tagged 1 of 1 record")
-    expect(page.locator("#upload-error")).to_be_empty()
+    page.get_by_label("Title column").select_option("<i>Názov")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#jobs > li", has_text="sk.csv").locator(".preview strong")).to_have_text("Ťažká asthma")
+    expect(page.locator("#questions")).to_be_hidden()
 
 
 def test_runs_show_their_state_counts_and_causes(visit, server):

@@ -1,13 +1,18 @@
 import io
 import json
+import zlib
+from pathlib import Path
 
 import openpyxl
 import pytest
 
 from medleaf.files.options import Format
+from medleaf.files.reading import read_records
 from medleaf.settings import Settings
+from medleaf.store import jobs
 from medleaf.store.claims import claim
 from medleaf.store.database import Database
+from tests.support.exports import delimited, workbook
 from tests.support.server import serving, wait_for
 
 
@@ -55,18 +60,69 @@ def test_a_job_from_upload_to_deletion(start, database_url, upload, articles):
     assert [each.status_code for each in gone] == [404] * 3
 
 
+def test_a_table_s_columns_are_offered_and_the_job_shows_how_it_was_read(client, articles):
+    table = delimited([("Nr", "Título", "Resumo"), ("7", articles[0].title, "It hurt. " * 99)]).encode("cp1252")
+    refusal = submit(client, table, "a.csv")
+    assert (refusal.status_code, refusal.json()["columns"]) == (422, ["Nr", "Título", "Resumo"])
+    job = submit(client, table, "a.csv", id_column="Nr", title_column="Título", abstract_column="Resumo").json()
+    (shown,) = finished(client, job)["summary"]["preview"]
+    assert (job["summary"]["format"], shown["id"], shown["title"]) == ("CSV or TSV", "7", articles[0].title)
+    assert shown["abstract"] == ("It hurt. " * 99)[:300] + "…"
+
+
+def test_a_job_leaves_out_what_it_is_asked_to(client, upload):
+    def tags(**options):
+        job = finished(client, submit(client, upload, threshold=0, **options).json())
+        return {
+            tag["ui"]: tag["check_tag"]
+            for tag in client.get(f"/jobs/{job['id']}/results?format=json").json()[0]["tags"]
+        }
+
+    topics = [ui for ui, is_check_tag in tags().items() if not is_check_tag]
+    assert list(tags(exclude=topics[0], check_tags=False)) == topics[1:]
+
+
+def test_a_workbook_comes_back_with_its_other_sheets(client, articles):
+    job = submit(client, workbook(Notes=[("May",)], A=[("Title",), (articles[0].title,)]), "a.xlsx").json()
+    reply = client.get(f"/jobs/{finished(client, job)['id']}/results?format=xlsx")
+    book = openpyxl.load_workbook(io.BytesIO(reply.content))
+    assert (book["Notes"]["A1"].value, book["A"]["B1"].value) == ("May", "mesh_headings")
+
+
+def test_jobs_that_release_0_1_0_stored_download_whole_in_every_format(client, home):
+    """The sample holds the chunks as that release wrote them. Never write it anew."""
+    for name, stored in json.loads((Path(__file__).parents[1] / "support/jobs-0.1.0.json").read_text()).items():
+        records, results = (zlib.compress("\n".join(stored[key]).encode()) for key in ("records", "results"))
+        total = len(stored["records"])
+        with Database(Settings(home=home)) as database, database.writing() as connection:
+            job = jobs.add_job(connection, [(0, records)], name=name, options=stored["options"], total=total, notes=[])
+            (chunk,) = jobs.waiting_chunks(connection)
+            jobs.finish_chunk(connection, chunk, results, model="old", tagged=total, problems=[])
+        assert client.get(f"/jobs/{job.id}").json()["summary"] is None
+        for format in Format:
+            reply = client.get(f"/jobs/{job.id}/results?format={format}")
+            first, *rest = (record.article for record in read_records(io.BytesIO(reply.content), name=f"a.{format}"))
+            citation = first.title, first.authors, first.journal, first.year, first.volume, first.doi, first.keywords
+            assert citation == ("Asthma in toddlers", ("Ames, Beth",), "Lungs", 2019, "4", "10.1/a", ("wheeze",))
+            assert (len(rest), "mine" in str(first.other_fields), bool(first.abstract)) == (total - 1, True, True)
+            if format is not Format.XLSX:
+                assert json.loads(stored["results"][0])["tags"][0]["name"] in reply.text
+                assert not rest or "it has no title or abstract" in reply.text or "no heading was found" in reply.text
+
+
 def test_a_bad_upload_is_refused_at_once_and_leaves_no_job(client):
-    latin = "title\nSjögren syndrome".encode("cp1252")
+    latin = "title\nŤažký asthma".encode("cp1250")
     for reply, cause in [
         (submit(client, b""), "no citations"),
         (submit(client, latin, "list.csv"), "encoding"),
         (submit(client, b"Asthma", "a.txt", branches="lungs"), "branches"),
+        (submit(client, b"Asthma", "a.txt", exclude="Zzyzx"), "exclude"),
         (submit(client, b"Asthma", "a.txt", threshold="nan"), "threshold"),
         (client.post("/jobs"), "file"),
     ]:
         assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), cause
     assert client.get("/jobs").json()["items"] == []
-    assert submit(client, latin, "list.csv", encoding="cp1252").status_code == 202
+    assert submit(client, latin, "list.csv", encoding="cp1250").status_code == 202
     assert submit(client, b"Asthma\nStroke", "a.txt", each="line").json()["total"] == 2
 
 

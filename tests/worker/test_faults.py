@@ -252,7 +252,7 @@ def test_a_job_whose_message_is_lost_is_done_all_the_same(cluster, tmp_path):
     wait_for(lambda: read(cluster.database, lambda c: jobs.get_job(c, job.id)).state == "done", "the job", 300)
     results = list(job_results(cluster.database, job))
     assert [result.record.article.id for result in results] == [text.id for text in TEXTS[:40]]
-    assert all(result.tags for result in results)
+    assert all(result.prediction.tags for result in results)
 
 
 def test_kill_of_the_command_and_the_next_run_resumes_at_once(site, undisturbed, database_url, tmp_path):

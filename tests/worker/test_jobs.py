@@ -65,7 +65,9 @@ def test_chunks_that_finish_out_of_order_give_results_in_order(context, submit, 
     results = list(job_results(context.database, job))
     assert [result.record.article.id for result in results] == [article.id for article in articles]
     expected = tiny_tagger.tag(articles, TagOptions(limit=2))
-    assert [[tag["ui"] for tag in result.tags] for result in results] == [[t.ui for t in tags] for tags in expected]
+    assert [[tag.ui for tag in result.prediction.tags] for result in results] == [
+        [t.ui for t in tags] for tags in expected
+    ]
 
 
 def test_uploaded_pubmed_xml_never_reaches_the_articles(context, tmp_path):

@@ -1,6 +1,5 @@
 """Batch jobs: upload a file, poll its progress, download it tagged."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,25 +12,44 @@ from fastapi import APIRouter, File, Form, HTTPException, Query, Response, Uploa
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from medleaf.files.options import Each, Format
-from medleaf.files.writing import write_results
+from medleaf.files.options import Each, Format, split_branches, split_headings
 from medleaf.service.backend import BackendDep
+from medleaf.service.dependencies import ModelsDep
 from medleaf.service.limits import UploadRoute
+from medleaf.service.models import in_use
 from medleaf.service.routes.paging import Page, Paging
 from medleaf.store import jobs
 from medleaf.tagger.tags import TagOptions
-from medleaf.worker.job_files import MAX_CITATIONS, create_job, job_results
+from medleaf.worker.job_files import MAX_CITATIONS, PREVIEW_RECORDS, create_job, write_job
 
 router = APIRouter(tags=["Jobs"], route_class=UploadRoute)
 
 MAX_TAGS = 200
 """Per record. Without it, a threshold of 0 would store much of MeSH for each."""
 JobId = Annotated[str, fastapi.Path(pattern=r"^[0-9A-Za-z-]{1,64}$", examples=["5f1c0a9be27d4c36a1b2c3d4e5f60718"])]
+ColumnName = Annotated[str | None, Form(max_length=200, description="For a table whose names are not known.")]
 
 
 class RecordProblem(BaseModel):
     id: str = Field(examples=["export.ris#17"])
     reason: str = Field(examples=["it has no title or abstract"])
+
+
+class PreviewRecord(BaseModel):
+    """A record as it was read. Long fields are cut."""
+
+    id: str = Field(examples=["31234567"])
+    title: str = Field(examples=["Inhaled steroids for toddlers with asthma"])
+    abstract: str = Field(examples=["We followed 120 toddlers for a year."])
+    authors: str = Field(examples=["Ames, Beth; Diaz, Eva"])
+    journal: str = Field(examples=["Thorax"])
+    year: int | None = Field(examples=[2021])
+
+
+class FileSummary(BaseModel):
+    format: str = Field(description="The format that was detected.", examples=["RIS"])
+    columns: list[str] = Field(description="A table's header.", examples=[[]])
+    preview: list[PreviewRecord] = Field(description=f"The first {PREVIEW_RECORDS} records.")
 
 
 class Job(BaseModel, from_attributes=True):
@@ -46,6 +64,7 @@ class Job(BaseModel, from_attributes=True):
     )
     problems: list[RecordProblem] = Field(description=f"The first {jobs.NAMED_PROBLEMS} of those skipped.")
     notes: list[str] = Field(description="What the file holds besides citations.", examples=[[]])
+    summary: FileSummary | None = Field(description="How the file was read. Null for a job from release 0.1.0.")
     model: str | None = Field(description="The version used last. Each result names its own.")
     error: str | None = Field(examples=[None])
     created: datetime
@@ -59,27 +78,33 @@ class JobPage(Page):
 @router.post("/jobs", status_code=202)
 async def submit_job(
     backend: BackendDep,
+    models: ModelsDep,
     response: Response,
     file: Annotated[UploadFile, File(description=f"Up to {MAX_CITATIONS:,} citations, as `medleaf tag` reads them.")],
-    encoding: Annotated[str, Form(max_length=40)] = "utf-8",
-    each: Annotated[Each, Form(description="How much of a plain text file is one abstract.")] = Each.FILE,
+    encoding: Annotated[str | None, Form(max_length=40, description="If not UTF-8, UTF-16 or cp1252.")] = None,
+    each: Annotated[Each | None, Form(description="How much of a plain text file is one abstract.")] = None,
+    title_column: ColumnName = None,
+    abstract_column: ColumnName = None,
+    id_column: ColumnName = None,
     limit: Annotated[int, Form(ge=1, le=MAX_TAGS, description="At most this many headings a record.")] = MAX_TAGS,
     threshold: Annotated[float | None, Form(ge=0, le=1, description="By default, the model's own.")] = None,
     branches: Annotated[list[str] | None, Form(max_length=100, description="Tree-number prefixes.")] = None,
+    exclude: Annotated[list[str] | None, Form(max_length=1000, description="UIs, names or branches.")] = None,
+    check_tags: Annotated[bool, Form(description="False leaves out Humans, Female, Adult and the like.")] = True,
 ) -> Job:
     """The file is read whole before this answers, so a bad one is refused here and a job is never partial."""
-    prefixes = tuple(prefix for branch in branches or () for prefix in branch.split(",") if prefix.strip())
-    options = TagOptions(limit=limit, threshold=threshold, branches=prefixes)
+    prefixes, excluded = split_branches(branches), split_headings(exclude)
+    options = TagOptions(limit=limit, threshold=threshold, branches=prefixes, exclude=excluded, check_tags=check_tags)
+    columns = {"title": title_column, "abstract": abstract_column, "id": id_column}
     name = "".join(filter(str.isprintable, PureWindowsPath(file.filename or "").name))[-200:] or "upload"
     for outage in (await backend.outages()).values():
         if outage:
             raise outage
 
     def store() -> jobs.Job:
-        with tempfile.TemporaryDirectory() as folder:
-            with (path := Path(folder, "upload")).open("wb") as copy:
-                shutil.copyfileobj(file.file, copy)
-            return create_job(backend.database, path, name, options, encoding=encoding, each=each)
+        if prefixes or excluded:
+            in_use(models.tagger).check_options(options)
+        return create_job(backend.database, file.file, name, options, encoding=encoding, each=each, columns=columns)
 
     job = await backend.files.run(store)
     await backend.announce_job()
@@ -119,7 +144,7 @@ async def get_job_results(id: JobId, backend: BackendDep, format: Format = Forma
         # Written whole before any is sent, so that a failure gives an error and never a short file.
         out = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            write_results(job_results(backend.database, job), format, cast(BinaryIO, out))
+            write_job(backend.database, job, format, cast(BinaryIO, out))
         except BaseException:
             out.close()
             raise

@@ -8,7 +8,7 @@ const NO_KEY = "This server needs its API key.";
 let asking = null;
 let timesDeclined = 0;
 
-/** The answer, parsed. A failure throws an Error with the service's own explanation. */
+/** The answer, parsed. A failure throws an Error with the service's own explanation, and its details as `problem`. */
 export async function request(method, path, options = {}) {
   const declinedBefore = timesDeclined;
   for (;;) {
@@ -20,7 +20,7 @@ export async function request(method, path, options = {}) {
       if (sessionStorage.getItem(KEY) === key) await (asking ??= askForKey(key !== null));
       continue;
     }
-    if (reply.status >= 400) throw new Error(await explanation(reply));
+    if (reply.status >= 400) throw await failure(reply);
     const answer = options.blob || reply.status === 204 ? reply.response : JSON.parse(await reply.response.text());
     options.signal?.throwIfAborted();
     return answer;
@@ -63,9 +63,10 @@ function send(method, path, key, { json, form, signal, onProgress }) {
   });
 }
 
-async function explanation(reply) {
+async function failure(reply) {
   const isProblem = reply.getResponseHeader("Content-Type")?.includes("problem+json");
-  return isProblem ? JSON.parse(await reply.response.text()).detail : `The server answered with status ${reply.status}.`;
+  const problem = isProblem ? JSON.parse(await reply.response.text()) : {};
+  return Object.assign(new Error(problem.detail ?? `The server answered with status ${reply.status}.`), { problem });
 }
 
 function askForKey(wasWrong) {

@@ -1,11 +1,8 @@
 """Labelled reports, split for training, from whichever kind of file holds them."""
 
-import gzip
 import hashlib
-import io
 import json
 import tarfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
@@ -14,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from medleaf.errors import InputError, TooLargeError, TrainingError
-from medleaf.files.source import Source
+from medleaf.files.source import Source, open_source
 from medleaf.training.captions.openi import OPENI_LABELS, read_archive
 from medleaf.training.captions.report import SPLITS, Report, Split
 from medleaf.training.captions.table import read_table
@@ -94,11 +91,11 @@ class Corpus:
             )
 
 
-def read_corpus(path: Path, encoding: str = "utf-8") -> Corpus:
+def read_corpus(path: Path, encoding: str | None = None) -> Corpus:
     """Read Open-i's archive, the common CSV of it, or a table of text and label."""
     reports, empty = [], 0
-    try:
-        for report in _read(Source(path, path.name, encoding, note=lambda _: None)):
+    with open_source(path, encoding=encoding) as source:
+        for report in _read(source):
             if report.caption:
                 reports.append(report)
             else:
@@ -107,21 +104,11 @@ def read_corpus(path: Path, encoding: str = "utf-8") -> Corpus:
                 raise TooLargeError(f"it holds more than {MAX_REPORTS:,} reports")
             if len(report.text) > MAX_REPORT_CHARS:
                 raise TooLargeError(f"the report {report.caption[:40]!r} is over {MAX_REPORT_CHARS:,} characters")
-    except UnicodeError:
-        raise InputError(f"{path.name} is not {encoding} text: save it as CSV, or give its --encoding") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error, tarfile.TarError) as error:
-        raise InputError(f"{path.name} is damaged or cut short: {error}") from None
-    except InputError as error:
-        raise type(error)(f"{path.name}: {error}") from None
     return Corpus(path.name, reports, empty)
 
 
 def _read(source: Source) -> Iterator[Report]:
     try:
-        io.TextIOWrapper(io.BytesIO(), source.encoding)
-    except (LookupError, ValueError):
-        raise InputError(f"--encoding: {source.encoding[:40]!r} is not a text encoding") from None
-    source.check_packing()
-    with source.binary() as stream:
-        is_tar = stream.read(262).endswith(b"ustar")
-    return read_archive(source) if is_tar else read_table(source)
+        return read_archive(source) if source.read(262).endswith(b"ustar") else read_table(source)
+    except tarfile.TarError as error:
+        raise InputError(f"the archive is damaged or cut short: {error}") from None

@@ -30,10 +30,11 @@ def report_number(uid: str, place: str) -> int:
 
 
 def read_archive(source: Source) -> Iterator[Report]:
-    """In the order of their numbers, however the archive was packed. Nothing is written to disk."""
+    """In the order of their numbers, however the archive was packed. No member is extracted."""
     parser = etree.XMLParser(resolve_entities=False, no_network=True)
     numbered = []
-    with source.binary() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+    source.file.seek(0)
+    with tarfile.open(fileobj=source.file, mode="r|") as archive:
         for member in archive:
             name = PurePosixPath(member.name)
             # macOS adds a hidden `._name` beside each file that it packs.

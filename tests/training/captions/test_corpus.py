@@ -94,12 +94,12 @@ def test_one_column_keeps_its_commas(tmp_path):
 
 
 def test_another_encoding_is_read_when_it_is_named(tmp_path):
-    content = "text,label\nŒdème léger.,a\n".encode("cp1252")
+    content = "text,label\nŤažký edém.,a\n".encode("cp1250")
     with pytest.raises(InputError, match="--encoding"):
         read(tmp_path, content)
-    with pytest.raises(InputError, match="not a text encoding"):
+    with pytest.raises(InputError, match="not a known text encoding"):
         read(tmp_path, content, encoding="klingon")
-    assert read(tmp_path, content, encoding="cp1252").reports[0].caption == "Œdème léger."
+    assert read(tmp_path, content, encoding="cp1250").reports[0].caption == "Ťažký edém."
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import { getFirst, request } from "../api.js";
 import { $, attempt, count, el, moment, save, stateBadge, syncList, toast } from "../dom.js";
 
-const FORMATS = { ris: "RIS", xlsx: "Excel", csv: "CSV", jsonl: "JSON Lines" };
+const FORMATS = { ris: "RIS", nbib: ".nbib", xlsx: "Excel", csv: "CSV", json: "JSON", jsonl: "JSON Lines" };
 const PAGE = 10;
 const POLL_MS = 1000;
 
@@ -41,15 +41,26 @@ function jobItem(job) {
     const bar = el("progress", { "aria-label": `Tagging ${job.name}` });
     return el("li", {}, head, bar, el("div", { class: "row" }, el("span", { class: "hint so-far" }), remove));
   }
-  const summary = [`Tagged ${job.tagged.toLocaleString("en")} of ${count(job.total, "record")}`, moment(job.created), job.model];
+  const summary = [`Tagged ${job.tagged.toLocaleString("en")} of ${count(job.total, "record")}`, job.summary && `read as ${job.summary.format}`, moment(job.created), job.model];
   return el("li", {},
     head,
     el("p", { class: "hint" }, summary.filter(Boolean).join(" · ")),
     job.notes.map((note) => el("p", { class: "hint" }, note)),
     job.error && el("p", { class: "error" }, job.error),
+    job.summary && preview(job.summary.preview),
     job.skipped > 0 && untagged(job),
     el("div", { class: "row" }, job.state === "done" ? downloads(job) : [], remove),
   );
+}
+
+function preview(records) {
+  const item = ({ id, title, abstract, authors, journal, year }) =>
+    el("li", {},
+      el("strong", {}, title || "No title"),
+      el("span", { class: "hint" }, [id, year, journal, authors].filter(Boolean).join(" · ")),
+      el("span", {}, abstract || "No abstract"),
+    );
+  return el("ol", { class: "plain preview", "aria-label": "The first records, as they were read" }, records.map(item));
 }
 
 function untagged({ skipped, problems }) {
@@ -58,7 +69,7 @@ function untagged({ skipped, problems }) {
     el("summary", {}, `${count(skipped, "record")} not tagged`),
     el("ul", { class: "reasons" },
       problems.map(({ id, reason }) => el("li", {}, `${id}: ${reason}`)),
-      rest > 0 && el("li", {}, `and ${rest.toLocaleString("en")} more, each with its reason in the Excel, CSV and JSON Lines results`),
+      rest > 0 && el("li", {}, `and ${rest.toLocaleString("en")} more, each with its reason in the results`),
     ),
   );
 }

@@ -1,21 +1,18 @@
 // Sends dropped or chosen files to the service, one after another.
 
 import { request } from "../api.js";
-import { $, onSubmit } from "../dom.js";
+import { $, el, onSubmit } from "../dom.js";
 import { showJobs } from "./jobs.js";
 
 let uploads = Promise.resolve();
-let refused = [];
 
-function submit(files) {
-  $("upload-error").textContent = "";
-  $("upload-again").hidden = true;
-  refused = [];
-  const options = [...new FormData($("upload-form"))].filter(([, value]) => value);
-  for (const file of files) uploads = uploads.then(() => upload(file, options));
+/** `choices` are about reading this one file. The form's options are about tagging, and hold for all. */
+function submit(file, choices = []) {
+  const options = [...new FormData($("upload-form")), ...choices].filter(([, value]) => value);
+  uploads = uploads.then(() => upload(file, options, choices));
 }
 
-async function upload(file, options) {
+async function upload(file, options, choices) {
   const form = new FormData();
   for (const [name, value] of [...options, ["file", file]]) form.append(name, value);
   const onProgress = (part) => {
@@ -25,24 +22,58 @@ async function upload(file, options) {
   onProgress(0);
   $("uploading").hidden = false;
   try {
-    await request("POST", "jobs", { form, onProgress });
+    const { summary, notes } = await request("POST", "jobs", { form, onProgress });
     showJobs();
-  } catch ({ message }) {
-    refused.push(file);
-    $("upload-error").append(`${message.includes(file.name) ? "" : `${file.name}: `}${message}\n`);
-    $("upload-again").hidden = false;
-    $("upload-options").open = true;
+    if (!choices.length && notes.some((note) => note.includes("no column is named Abstract"))) {
+      const message = `${file.name}: only its titles are tagged. If it has abstracts, choose their column.`;
+      ask(file, el("p", { class: "hint" }, message), columnChoices(summary.columns), choices);
+    }
+  } catch ({ message, problem }) {
+    const columns = problem?.columns;
+    const text = columns ? "choose the columns that hold the titles and abstracts." : message;
+    const alert = el("p", { class: "error", role: "alert" }, text.includes(file.name) ? text : `${file.name}: ${text}`);
+    ask(file, alert, columns ? columnChoices(columns) : readingChoices(message), choices);
   } finally {
     $("uploading").hidden = true;
   }
 }
 
+const columnChoices = (columns) =>
+  ["Title", "Abstract", "ID"].map((role) =>
+    el("label", {}, `${role} column`,
+      el("select", { name: `${role.toLowerCase()}_column` }, el("option", { value: "" }, "Automatic"), columns.map((name) => el("option", {}, name))),
+    ),
+  );
+
+/** The service's message names the field that would settle it. */
+const readingChoices = (message) =>
+  [...$("reading-choices").content.cloneNode(true).children].filter((label) => message.includes(`the ${label.querySelector("select").name} field`));
+
+/** Show what went wrong with one file, with the choices that apply to it alone. */
+function ask(file, message, labels, earlier) {
+  const selects = labels.map((label) => label.querySelector("select"));
+  for (const select of selects) select.setAttribute("form", ""); // or they would be sent with every file
+  const again = () => {
+    item.remove();
+    submit(file, [...new Map([...earlier, ...selects.map(({ name, value }) => [name, value])])]);
+  };
+  const item = el("li", { class: "stack" },
+    message,
+    labels.length > 0 && el("div", { class: "pair" }, labels),
+    el("div", { class: "row" },
+      el("button", { type: "button", class: "small", onclick: again }, "Try again"),
+      el("button", { type: "button", class: "small quiet", onclick: () => item.remove() }, "Dismiss"),
+    ),
+  );
+  $("questions").append(item);
+}
+
 $("file").addEventListener("change", () => {
-  submit([...$("file").files]);
+  for (const file of $("file").files) submit(file);
   $("file").value = ""; // or choosing the same file again would do nothing
 });
 
-onSubmit($("upload-form"), () => submit(refused));
+onSubmit($("upload-form"), () => $("file").click());
 
 // A file dropped anywhere counts: the browser would otherwise leave the page to show it.
 for (const type of ["dragover", "dragleave", "drop"]) {
@@ -52,6 +83,6 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     $("drop").classList.toggle("over", type === "dragover");
     if (type !== "drop") return;
     location.hash = "files";
-    submit([...event.dataTransfer.files]);
+    for (const file of event.dataTransfer.files) submit(file);
   });
 }

@@ -1,33 +1,42 @@
-"""JSON Lines, and JSON that holds a list of citations, as BioASQ's does."""
+"""JSON Lines, and JSON that holds a list of citations, as BioASQ's and CSL JSON do."""
 
 import json
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import fields, replace
 from typing import Any, TextIO
 
 import ijson
 
 from medleaf.article import Article
 from medleaf.errors import InputError, TooLargeError
-from medleaf.files.columns import best_values, record_from_columns, role_of
+from medleaf.files.fields import FieldNames
 from medleaf.files.limits import MAX_NESTING, check_nesting, check_record
+from medleaf.files.readers.columns import NAMES, record_from_columns
+from medleaf.files.readers.tagged import TEXT_ROLES
 from medleaf.files.records import Record, Value
 from medleaf.files.source import Source
+from medleaf.tagger.prediction import Prediction
 
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+SIGNATURE = r"""\A\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\["\]]|\Z))"""
+
+_RESULT_KEYS = {field.name for field in fields(Prediction)}
 _LISTS = ("articles", "documents", "records")
 _OPENS_LIST = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[\s*[{{\]]', re.IGNORECASE)
 
 
-def read_json(source: Source, head: str) -> Iterator[Record]:
-    line = head.lstrip().partition("\n")[0].strip()
+def read_json(source: Source) -> Iterator[Record]:
+    names = NAMES.replacing(source.columns)
+    line = source.head.lstrip().partition("\n")[0].strip()
     named = source.suffix in (".jsonl", ".ndjson") and not line.endswith(("{", "["))
     if not line.startswith("[") and (named or (line.endswith("}") and not _OPENS_LIST.search(line))):
-        return _read_lines(source)
-    return _read_document(source)
+        return _read_lines(source, names)
+    return _read_document(source, names)
 
 
-def _read_lines(source: Source) -> Iterator[Record]:
+def _read_lines(source: Source, names: FieldNames) -> Iterator[Record]:
     for number, line in enumerate(source.lines(), 1):
         if not line.strip():
             continue
@@ -41,7 +50,7 @@ def _read_lines(source: Source) -> Iterator[Record]:
             yield Record(Article(id=f"line {number}"), problem=f"it is not valid JSON ({cause})")
         else:
             _check_depth(value, 1)
-            yield _record(value)
+            yield _record(value, names)
 
 
 def _check_depth(value: object, depth: int) -> None:
@@ -51,10 +60,10 @@ def _check_depth(value: object, depth: int) -> None:
             _check_depth(child, depth + 1)
 
 
-def _read_document(source: Source) -> Iterator[Record]:
+def _read_document(source: Source, names: FieldNames) -> Iterator[Record]:
     with source.text() as text:
         try:
-            yield from map(_record, _Document(text).citations())
+            yield from (_record(value, names) for value in _Document(text).citations())
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             raise InputError(f"the JSON is malformed or cut short: {cause.splitlines()[0]}") from None
@@ -122,28 +131,47 @@ class _Document:
         return value
 
 
-def _record(value: object) -> Record:
+def _record(value: object, names: FieldNames) -> Record:
     if not isinstance(value, dict):
         return Record(Article(), problem="it is not a JSON object")
     check_record(0, len(value))
-    fields = [(_encodable(key), _cell(key, member)) for key, member in value.items()]
-    if not {"title", "abstract"} & set(map(role_of, value)):
-        found = ", ".join(repr(name[:30]) for name, _ in fields[:8])
-        return record_from_columns(fields, f'it has no "title" or "abstract" key; found {found or "none"}')
-    for role, (key, _) in best_values(fields).items():
-        if role in ("title", "abstract") and isinstance(value.get(key), dict | list) and not _is_texts(value[key]):
-            return record_from_columns(fields, f"its {role} is not text")
-    return record_from_columns(fields)
+    if "model" in value and "tags" in value:  # a result of Medleaf's own
+        others = value.pop("other_fields", None)
+        value = {key: member for key, member in value.items() if key not in _RESULT_KEYS}
+        value |= {key: member for key, member in others.items() if key not in value} if isinstance(others, dict) else {}
+    cells = {_encodable(key): _cell(names.role(key), member) for key, member in value.items()}
+    record = record_from_columns(cells.items(), names)
+    texts = sorted((key for key in value if names.role(key) in TEXT_ROLES), key=names.meaning)
+    if not texts:
+        found = ", ".join(repr(name[:30]) for name in list(cells)[:8])
+        return replace(record, problem=f'it has no "title" or "abstract" key; found {found or "none"}')
+    for role in TEXT_ROLES:
+        best = next((value[key] for key in texts if names.role(key) == role and value[key]), "")
+        if isinstance(best, dict | list) and not _is_texts(best):
+            return replace(record, problem=f"its {role} is not text")
+    return record
 
 
-def _cell(key: str, value: object) -> Value:
+def _cell(role: str, value: object) -> Value:
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""
     if isinstance(value, int | float):
         return value
+    if isinstance(value, list) and role in ("author_list", "editors"):
+        value = [_csl_name(person) or person for person in value]
+    elif isinstance(value, dict) and role == "date" and isinstance(parts := value.get("date-parts"), list):
+        value = "-".join(re.findall(r"\d+", str(parts[:1])))
     if isinstance(value, list) and _is_texts(value):
-        value = (" " if role_of(key) in ("title", "abstract") else "; ").join(value)
+        value = (" " if role in TEXT_ROLES else " | " if role == "affiliations" else "; ").join(value)
     return _encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _csl_name(person: object) -> str:
+    if not isinstance(person, dict):
+        return ""
+    surname = " ".join(str(person[key]) for key in ("non-dropping-particle", "family", "literal") if person.get(key))
+    parts = (surname, person.get("given"), person.get("suffix"))
+    return ", ".join(str(part) for part in parts if part) or str(person.get("name", ""))
 
 
 def _is_texts(value: object) -> bool:

@@ -1,41 +1,53 @@
 """Excel workbooks."""
 
-import shutil
-import tempfile
+import io
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from datetime import datetime
 from typing import IO, Any
 from xml.parsers import expat
 
-import openpyxl
+from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from medleaf.errors import InputError, MedleafError, TooLargeError
+from medleaf.errors import ColumnsError, InputError, MedleafError, TooLargeError
 from medleaf.files.limits import MAX_SHEET_ROWS, check_nesting, check_record, check_unpacked
+from medleaf.files.readers.tables import Row, read_table
 from medleaf.files.records import Record, Value
 from medleaf.files.source import Source
-from medleaf.files.tables import NoHeaderError, Row, read_table
 
 # It warns of every drop-down list and style that it would lose on saving, and nothing is saved here.
 warnings.filterwarnings("ignore", module=r"openpyxl\.(reader|styles|worksheet)\.")
 
 
 def read_xlsx(source: Source) -> Iterator[Record]:
+    return read_workbook(source.read(), source)
+
+
+def read_workbook(content: bytes, source: Source) -> Iterator[Record]:
     """The records of every visible sheet that has a Title or Abstract column."""
-    with ExitStack() as stack:
-        file = stack.enter_context(tempfile.TemporaryFile())  # zip needs to seek, which gzip does badly
-        shutil.copyfileobj(stack.enter_context(source.binary()), file)
-        try:
-            _check_parts(file, source.path.stat().st_size)
-            book = stack.enter_context(closing(openpyxl.load_workbook(file, read_only=True, data_only=True)))
-            yield from _read_sheets(book.worksheets, source)
-        except MedleafError:
-            raise
-        except Exception as error:  # openpyxl lets through whatever its parsers raise
-            raise InputError("it is a damaged xlsx workbook, or a zip of something else; unzip it first") from error
+    try:
+        _check_parts(content)
+        with closing(open_workbook(content)) as book:
+            # Results can be added to it only if each record is a row, and an .xlsx file cannot hold macros.
+            source.summary.workbook = None if b"vbaProject" in content else content
+            for record in _read_sheets(book.worksheets, source):
+                if record.place is None:
+                    source.summary.workbook = None
+                yield record
+    except MedleafError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        raise InputError("it is a damaged xlsx workbook, or a zip of something else; unzip it first") from error
+
+
+def open_workbook(content: bytes) -> Any:
+    book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs state a size that cuts rows off
+    return book
 
 
 def _read_sheets(sheets: list[Any], source: Source) -> Iterator[Record]:
@@ -43,17 +55,16 @@ def _read_sheets(sheets: list[Any], source: Source) -> Iterator[Record]:
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
         if sheet.sheet_state != "visible":
-            source.note(f"sheet {sheet.title!r} is hidden and was passed over")
+            source.note(f"sheet {sheet.title!r} is hidden and was not read")
             continue
-        sheet.reset_dimensions()  # some programs state a size that cuts rows off
         try:
-            yield from read_table(_rows(sheet.iter_rows(values_only=True)), delimited=False)
-        except NoHeaderError as error:
+            yield from read_table(_rows(sheet.iter_rows(values_only=True)), source, sheet=sheet.title)
+        except ColumnsError as error:
             refusals.append((sheet.title, error))
     if refusals and len(refusals) == len(visible):
         raise refusals[0][1]
-    for title, refusal in refusals:
-        source.note(f"sheet {title!r} was passed over: {refusal}")
+    for title, _ in refusals:
+        source.note(f"sheet {title!r} was not read: it has no column of titles or abstracts")
 
 
 def _rows(rows: Iterable[tuple[object, ...]]) -> Iterator[Row]:
@@ -73,11 +84,11 @@ def _value(cell: object) -> Value:
     return "" if cell is None else unescape(str(cell)).encode(errors="replace").decode()
 
 
-def _check_parts(file: IO[bytes], packed: int) -> None:
+def _check_parts(content: bytes) -> None:
     """openpyxl has no limits, and would expand entities, so every part is scanned before it sees any."""
-    with zipfile.ZipFile(file) as archive:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         # zipfile never reads past a member's stated size, so the sum can be trusted.
-        check_unpacked(sum(member.file_size for member in archive.infolist()), packed)
+        check_unpacked(sum(member.file_size for member in archive.infolist()), len(content))
         for member in archive.infolist():
             with archive.open(member) as part, suppress(expat.ExpatError):  # pictures are not XML
                 _check_xml(part)
