@@ -23,6 +23,7 @@ TOPIC = "Neoplasms"
 VARIANTS = {
     "default": {},
     "no-mentions": {"mentions": False},
+    "no-context-rules": {"network": {"context_rules": False}},
     "no-cues": {"cues_per_heading": 0},
     "no-scorer": {"network": {"scored": False}},
     "no-reranker": {"network": {"reranked": 1}},
@@ -46,7 +47,7 @@ def run(name: str, data: Data, work: Work) -> Result:
     inputs = Inputs(
         [write_pubmed_xml(work.folder / "train.xml", list(training_articles))],
         [write_pubmed_xml(work.folder / "valid.xml", parts["seen"])],
-        data.mesh,
+        data.edition,
     )
     settings = load_settings().model_copy(update={"home": work.folder / "medleaf"})
     recipe = Recipe.model_validate(VARIANTS[name] | {"epochs": EPOCHS})

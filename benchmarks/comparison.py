@@ -16,7 +16,7 @@ from rich.progress import Progress
 from benchmarks.baselines.headings import true_uis
 from medleaf.article import Article
 from medleaf.checkpoints.checkpoint import Checkpoint
-from medleaf.mesh.descriptors import edition_year, read_descriptors
+from medleaf.mesh.reading import Edition, read_edition
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
 from medleaf.runtime.atomic import atomic
@@ -25,7 +25,7 @@ from medleaf.settings import load_settings
 from medleaf.tagger.tagger import Tagger
 from medleaf.training.tagger.metrics import Agreement, semantic_distance
 from medleaf.training.tagger.recipe import Recipe
-from medleaf.training.tagger.sources import indexed_articles, xml_files
+from medleaf.training.tagger.sources import article_files, indexed_articles
 from medleaf.training.tagger.train import Inputs, train_tagger
 
 Result = dict[str, Any]
@@ -33,23 +33,28 @@ Result = dict[str, Any]
 
 @dataclass
 class Data:
-    """A folder with pubmed/train, pubmed/valid, pubmed/test and mesh/desc<year>.gz."""
+    """A folder with pubmed/train, pubmed/valid, pubmed/test and one edition of MeSH in mesh/."""
 
     folder: Path
 
     def files(self, split: str) -> list[Path]:
-        return xml_files([self.folder / "pubmed" / split])
+        return article_files([self.folder / "pubmed" / split])
 
     def articles(self, split: str, limit: int | None = None) -> list[Article]:
         return list(islice(indexed_articles(self.files(split)), limit))
 
     @property
-    def mesh_file(self) -> Path:
-        return max((self.folder / "mesh").glob("desc[0-9][0-9][0-9][0-9].*"))
+    def mesh_files(self) -> list[Path]:
+        patterns = "????[0-9][0-9][0-9][0-9].*", "*.tsv"
+        return [file for pattern in patterns for file in sorted((self.folder / "mesh").glob(pattern))]
 
     @cached_property
+    def edition(self) -> Edition:
+        return read_edition(self.mesh_files)
+
+    @property
     def mesh(self) -> Thesaurus:
-        return Thesaurus(read_descriptors(self.mesh_file), edition_year(self.mesh_file))
+        return self.edition.mesh
 
     @cached_property
     def tree(self) -> Tree:
@@ -87,13 +92,14 @@ class Work:
     def train_medleaf(self, data: Data, recipe: Recipe) -> Checkpoint:
         """The version is published in this folder, away from the user's own."""
         settings = load_settings().model_copy(update={"home": self.folder / "medleaf"})
-        inputs = Inputs(data.files("train"), data.files("valid"), data.mesh)
+        inputs = Inputs(data.files("train"), data.files("valid"), data.edition)
         return train_tagger(inputs, recipe, settings, Progress(disable=True))
 
 
 def medleaf_tags(checkpoint: Checkpoint, articles: Sequence[Article]) -> tuple[list[set[str]], Result]:
     """A version's tags at default settings, and what describes the version."""
     tagger = Tagger(checkpoint, prepare_device(load_settings()))
+    articles = [Article(title=one.title, abstract=one.abstract) for one in articles]  # All that the others read.
     return [{tag.ui for tag in prediction.tags} for prediction in tagger.predict(articles)], {
         "version": checkpoint.version,
         "training_abstracts": checkpoint.manifest.data["articles"],

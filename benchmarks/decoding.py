@@ -10,7 +10,7 @@ import torch
 from medleaf.settings import load_settings
 from medleaf.tagger.nn.tree_decoder import Opened
 from medleaf.tagger.tagger import Tagger
-from medleaf.training.tagger.sources import indexed_articles, xml_files
+from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.node_by_node import decode_recursively
 
 
@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("articles", type=Path, nargs="+", help="PubMed XML with MeSH headings: files or folders")
     parser.add_argument("--limit", type=int, default=512, help="time the first so many")
     args = parser.parse_args()
-    articles = list(islice(indexed_articles(xml_files(args.articles)), args.limit))
+    articles = list(islice(indexed_articles(article_files(args.articles)), args.limit))
     tagger = Tagger.load(settings=load_settings().model_copy(update={"threads": 1, "device": "cpu"}))
     decoder = tagger.model.network.decoder
 
@@ -42,10 +42,10 @@ def main() -> None:
         decoder.forward = forward
         start = time.perf_counter()
         for batch in batches:
-            tagger.tag(batch)
+            tagger.predict(batch)
         return time.perf_counter() - start, in_tree
 
-    tagger.tag(articles)
+    tagger.predict(articles)
     fast, slow = timed(decoder.forward, [articles]), timed(node_by_node, [[article] for article in articles])
     for part, batched, recursive in zip(("text in to tags out", "the tree alone"), fast, slow, strict=True):
         rates = f"{len(articles) / batched:.0f} against {len(articles) / recursive:.0f} abstracts a second"

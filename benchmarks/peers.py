@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from benchmarks.baselines.headings import true_uis
-from benchmarks.baselines.threshold import best_threshold
 from benchmarks.comparison import Data, Result, Work, command_line, medleaf_tags, shown
 from benchmarks.label_trees import NapkinXC, Omikuji, Peer, train_peer
 from benchmarks.peers_picture import draw
@@ -26,6 +25,7 @@ from medleaf.cli.tables import markdown
 from medleaf.errors import NotFoundError
 from medleaf.settings import load_settings
 from medleaf.training.run_directory import RunDirectory
+from medleaf.training.tagger.calibration import best_threshold
 from medleaf.training.tagger.recipe import Recipe
 from tests.support.server import serving
 

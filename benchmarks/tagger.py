@@ -14,7 +14,7 @@ import psutil
 
 from medleaf.settings import load_settings
 from medleaf.training.tagger.metrics import Agreement
-from medleaf.training.tagger.sources import indexed_articles, xml_files
+from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.server import serving
 
 BATCH = 256
@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("articles", type=Path, nargs="+", help="PubMed XML with MeSH headings: files or folders")
     parser.add_argument("--limit", type=int, help="send only the first so many")
     args = parser.parse_args()
-    articles = list(islice(indexed_articles(xml_files(args.articles)), args.limit))
+    articles = list(islice(indexed_articles(article_files(args.articles)), args.limit))
     texts = [{"title": article.title, "abstract": article.abstract} for article in articles]
 
     # Empty values keep the server off the user's own key, database and broker.

@@ -39,10 +39,18 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         home, corpus = Path(folder, "home"), Path(folder)
         write_copies(data.files("train"), args.copies, corpus)
-        command = [sys.executable, "-m", "medleaf", "train", "tagger", corpus, "--mesh", data.mesh_file]
+        command = [
+            sys.executable,
+            "-m",
+            "medleaf",
+            "train",
+            "tagger",
+            corpus,
+            *(f"--mesh={file}" for file in data.mesh_files),
+        ]
         command += ["--valid", args.data / "pubmed" / "valid", "--set", "word_vector_epochs=1"]
         with subprocess.Popen(command, env=os.environ | {"MEDLEAF_HOME": str(home)}) as training:
-            while training.poll() is None and not any(home.glob("training/*/state.pt")):
+            while training.poll() is None and not any(home.glob("training/*/network.pt")):
                 time.sleep(1)
             try:
                 if training.wait(args.minutes * 60):

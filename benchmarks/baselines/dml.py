@@ -12,15 +12,18 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from benchmarks.baselines.headings import Headings
-from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.device import has_bfloat16
 from medleaf.tagger.features.vocabulary import PADDING, Vocabulary
-from medleaf.text.tokens import tokenize
+from medleaf.text.layout import fields_to_read
+from medleaf.text.tokens import tokenize_all
+from medleaf.training.tagger.calibration import best_threshold
 from medleaf.training.tagger.corpus import Corpus, write_corpus
 from medleaf.training.tagger.recipe import Recipe
+from medleaf.training.tagger.targets import Labeller
+from medleaf.training.tagger.terms import build_vocabulary
 from medleaf.training.tagger.word_vectors import train_word_vectors
 
 log = logging.getLogger(__name__)
@@ -31,7 +34,6 @@ _WINDOWS = (1, 3)
 _FILTERS = 384
 _DROPOUT = 0.2
 _BATCH = 64
-_LEAST_WORD_COUNT = 3
 
 
 class Dml:
@@ -55,7 +57,8 @@ class Dml:
         return self._headings.named(_logits(self._network, self._word_ids(articles)) >= self.settings["threshold"])
 
     def _word_ids(self, articles: Sequence[Article]) -> list[Array]:
-        return [self._vocabulary.ids(tokenize(article.title, article.abstract)) for article in articles]
+        texts = (tokenize_all([fields_to_read(article)[:2]]) for article in articles)
+        return [self._vocabulary.ids(self._vocabulary.case_sensitive(text)[0]) for text in texts]
 
 
 class _Network(nn.Module):
@@ -82,10 +85,9 @@ def _pretrain(train: Sequence[Article], mesh: Thesaurus) -> tuple[Vocabulary, Ar
     """The words and vectors that the tree decoder starts from."""
     recipe = Recipe()
     with tempfile.TemporaryDirectory() as folder:
-        write_corpus(Path(folder), train, mesh)
+        write_corpus(Path(folder), train, Labeller(mesh))
         corpus = Corpus(Path(folder))
-        counts = corpus.word_counts().most_common(recipe.words)
-        vocabulary = Vocabulary([word for word, count in counts if count >= _LEAST_WORD_COUNT])
+        vocabulary = build_vocabulary(corpus.counts("words"), recipe.words)
         width, epochs = recipe.network.width, recipe.word_vector_epochs
         vectors = train_word_vectors(corpus, vocabulary, width=width, epochs=epochs, seed=0, advance=lambda _: None)
     return vocabulary, vectors

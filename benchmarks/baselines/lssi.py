@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 from benchmarks.baselines.headings import Headings
 from benchmarks.baselines.svm import Svms, ranks
 from benchmarks.baselines.tfidf import Tfidf
-from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article
 from medleaf.runtime.arrays import Array
+from medleaf.training.tagger.calibration import best_threshold
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from medleaf.errors import CheckpointError
 
 Kind = Literal["tagger", "captions"]
 KINDS: tuple[Kind, ...] = ("tagger", "captions")
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 

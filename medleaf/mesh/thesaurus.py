@@ -5,96 +5,170 @@ import lzma
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from medleaf.errors import NotFoundError
-from medleaf.mesh.descriptors import Descriptor
+from medleaf.mesh.concepts import Concepts
+from medleaf.mesh.records import ConceptRecord, Descriptor, QualifierRecord
+
+_NO_CONCEPTS = Concepts()
 
 
 class Thesaurus:
-    """The descriptors that can be headings, ordered by UI. Publication types (tree V) are left out."""
+    """Each list is ordered by UI. `descriptors` can be headings; those of tree V are `publication_types`."""
 
-    def __init__(self, descriptors: Iterable[Descriptor], year: int) -> None:
-        self.year = year
-        headings = {}
-        for descriptor in descriptors:
-            numbers = tuple(number for number in descriptor.tree_numbers if not number.startswith("V"))
-            if numbers or not descriptor.tree_numbers:
-                headings[descriptor.ui] = Descriptor(descriptor.ui, descriptor.name, numbers, descriptor.terms)
-        self.descriptors = [headings[ui] for ui in sorted(headings)]
+    def __init__(
+        self,
+        descriptors: Iterable[Descriptor],
+        year: int,
+        qualifiers: Iterable[QualifierRecord] = (),
+        concepts: Concepts = _NO_CONCEPTS,
+    ) -> None:
+        self.year, self.concepts = year, concepts
+        self.qualifiers = sorted(qualifiers, key=lambda record: record.ui)
+        self.descriptors: list[Descriptor] = []
+        self.publication_types: list[Descriptor] = []
+        for one in sorted(descriptors, key=lambda record: record.ui):
+            numbers = tuple(number for number in one.tree_numbers if not number.startswith("V"))
+            if numbers == one.tree_numbers:
+                self.descriptors.append(one)
+            elif numbers:
+                self.descriptors.append(replace(one, tree_numbers=numbers))
+            else:
+                self.publication_types.append(one)
         self.index = {descriptor.ui: i for i, descriptor in enumerate(self.descriptors)}
 
     def __len__(self) -> int:
         return len(self.descriptors)
 
-    def save(self, path: Path) -> None:
-        """Write the year, then a descriptor a line. One long JSON text would stall other threads while it is parsed."""
-        rows = [self.year, *([d.ui, d.name, d.tree_numbers, d.terms] for d in self.descriptors)]
-        path.write_bytes(lzma.compress("\n".join(map(json.dumps, rows)).encode()))
+    def save(self, folder: Path) -> None:
+        """Write the year, then a record a line. One long JSON text would stall other threads while it is parsed."""
+        records: list[Any] = [*self.descriptors, *self.publication_types, *self.qualifiers]
+        rows = [self.year, *([getattr(record, field.name) for field in fields(record)] for record in records)]
+        (folder / "mesh.jsonl.xz").write_bytes(lzma.compress("\n".join(map(json.dumps, rows)).encode()))
+        if self.concepts:
+            (folder / "concepts.tsv.xz").write_bytes(lzma.compress(self.concepts.table))
 
     @classmethod
-    def load(cls, path: Path) -> "Thesaurus":
-        # Streamed: rows held all at once would leave gaps among the descriptors, which later objects then pin.
-        with lzma.open(path, "rt", encoding="utf-8") as lines:
-            year, rows = json.loads(next(lines)), map(json.loads, lines)
-            return cls((Descriptor(ui, name, tuple(tree), tuple(terms)) for ui, name, tree, terms in rows), year)
+    def load(cls, folder: Path) -> "Thesaurus":
+        descriptors, qualifiers = [], []
+        shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # Most lists of qualifiers repeat.
+        # Streamed: rows held all at once would fragment the heap.
+        with lzma.open(folder / "mesh.jsonl.xz", "rt", encoding="utf-8") as lines:
+            year = json.loads(next(lines))
+            for row in map(json.loads, lines):
+                values: list[Any] = [shared.setdefault(t := tuple(v), t) if isinstance(v, list) else v for v in row]
+                if row[0].startswith("Q"):
+                    qualifiers.append(QualifierRecord(*values))
+                else:
+                    descriptors.append(Descriptor(*values))
+        table = folder / "concepts.tsv.xz"
+        return cls(
+            descriptors, year, qualifiers, Concepts(lzma.decompress(table.read_bytes()) if table.exists() else b"")
+        )
+
+    def find(self, text: str) -> int | None:
+        """The index of the descriptor with this UI, name or entry term, in any letter case."""
+        return self.index.get(text.strip().upper(), self._by_term.get(_fold(text)))
 
     def resolve(self, text: str) -> Descriptor:
-        """The descriptor with this UI, name or entry term, in any letter case."""
-        index = self.index.get(text.strip().upper(), self._by_term.get(_fold(text)))
-        if index is None:
-            raise NotFoundError(f"MeSH {self.year} has no heading {text[:100]!r}")
-        return self.descriptors[index]
+        """As `find`, but the descriptor itself."""
+        return self.descriptors[self._found(self.find(text), "heading", text)]
+
+    def find_qualifier(self, text: str) -> int | None:
+        """By UI, name or abbreviation."""
+        return self._qualifier_names.get(_fold(text.replace("&", " and ")))
+
+    def resolve_qualifier(self, text: str) -> QualifierRecord:
+        return self.qualifiers[self._found(self.find_qualifier(text), "qualifier", text)]
+
+    def find_publication_type(self, text: str) -> int | None:
+        """By UI, name or entry term."""
+        return self._type_names.get(_fold(text))
+
+    def resolve_publication_type(self, text: str) -> Descriptor:
+        return self.publication_types[self._found(self.find_publication_type(text), "publication type", text)]
+
+    def resolve_concept(self, text: str) -> ConceptRecord:
+        """By UI or name."""
+        return self.concepts[self._found(self.concepts.find(text), "supplementary concept", text)]
 
     def named(self, names: Container[str]) -> dict[str, int]:
         """The index of each descriptor that has one of these exact names."""
         return {one.name: index for index, one in enumerate(self.descriptors) if one.name in names}
 
     def search(self, query: str, limit: int = 20) -> list[Descriptor]:
-        """Descriptors with a name or entry term in which each word of the query begins a word; closest first."""
+        """Descriptors with a name or entry term in which each word of the query begins a word.
+
+        An exact match comes first, then matches of whole words, each group by its frequency in PubMed.
+        """
         if (ui := query.strip().upper()) in self.index:
             return [self.descriptors[self.index[ui]]]
         folded = _fold(query)
         if not folded:
             return []
-        beginnings = sorted({f" {word}" for word in folded.split()}, key=len, reverse=True)
+        words = set(folded.split())
         terms = list(self._by_term)
-        for beginning in beginnings:
+        for word in sorted(words, key=len, reverse=True):
+            beginning = f" {word}"
             terms = [term for term in terms if beginning in term]
-        names = self._folded_names
-        terms.sort(key=lambda term: (term != folded, term not in names, not term.startswith(folded), len(term)))
-        return [self.descriptors[i] for i in list(dict.fromkeys(self._by_term[term] for term in terms))[:limit]]
+
+        def rank(term: str) -> tuple[bool, bool, int, int]:
+            frequency = self.descriptors[self._by_term[term]].frequency
+            return term != folded, not words.issubset(term.split()), -frequency, len(term)
+
+        ranked = dict.fromkeys(self._by_term[term] for term in sorted(terms, key=rank))
+        return [self.descriptors[index] for index in list(ranked)[:limit]]
 
     def descendants(self, ui: str) -> set[str]:
-        """The UIs of a descriptor and of all below any of its positions, as when PubMed explodes a heading."""
+        """The UIs of a descriptor, publication type or qualifier and of all below it, as when PubMed explodes it."""
         found = {ui}
-        for number in self.descriptors[self.index[ui]].tree_numbers:
+        for number in self._tree_numbers[ui]:
             # "/" follows "." in ASCII, so this range holds exactly the numbers that continue this one.
             start, stop = (bisect_left(self._positions, (number + mark, "")) for mark in "./")
             found.update(below for _, below in self._positions[start:stop])
         return found
 
     def with_ancestors(self, uis: Iterable[str]) -> "Thesaurus":
-        """The extract that holds these descriptors and the paths down to them."""
+        """The extract that holds only these descriptors and the paths down to them."""
         chosen = set(uis)
         numbers = (number for ui in chosen for number in self.descriptors[self.index[ui]].tree_numbers)
         on_paths = {number.rsplit(".", up)[0] for number in numbers for up in range(number.count(".") + 1)}
         cut = (replace(d, tree_numbers=tuple(n for n in d.tree_numbers if n in on_paths)) for d in self.descriptors)
         return Thesaurus((d for d in cut if d.tree_numbers or d.ui in chosen), self.year)
 
-    @cached_property
-    def _positions(self) -> list[tuple[str, str]]:
-        return sorted((number, d.ui) for d in self.descriptors for number in d.tree_numbers)
+    def _found(self, index: int | None, kind: str, text: str) -> int:
+        if index is None:
+            raise NotFoundError(f"MeSH {self.year} has no {kind} {text[:100]!r}")
+        return index
 
     @cached_property
-    def _folded_names(self) -> dict[str, int]:
-        return {_fold(d.name): i for i, d in enumerate(self.descriptors)}
+    def _tree_numbers(self) -> dict[str, tuple[str, ...]]:
+        records: list[Descriptor | QualifierRecord] = [*self.descriptors, *self.publication_types, *self.qualifiers]
+        return {record.ui: record.tree_numbers for record in records}
+
+    @cached_property
+    def _positions(self) -> list[tuple[str, str]]:
+        return sorted((number, ui) for ui, numbers in self._tree_numbers.items() for number in numbers)
 
     @cached_property
     def _by_term(self) -> dict[str, int]:
-        return {_fold(term): i for i, d in enumerate(self.descriptors) for term in d.terms} | self._folded_names
+        terms = {_fold(term): i for i, one in enumerate(self.descriptors) for term in one.terms}
+        terms.update((_fold(one.name), i) for i, one in enumerate(self.descriptors))
+        return terms
+
+    @cached_property
+    def _qualifier_names(self) -> dict[str, int]:
+        spellings = ((one.ui, one.name.replace("&", "and"), one.abbreviation or one.ui) for one in self.qualifiers)
+        return {_fold(name): i for i, names in enumerate(spellings) for name in names}
+
+    @cached_property
+    def _type_names(self) -> dict[str, int]:
+        types = enumerate(self.publication_types)
+        return {_fold(name): i for i, one in types for name in (one.ui, one.name, *one.terms)}
 
 
 def _fold(text: str) -> str:

@@ -10,8 +10,8 @@ MOST_COST = {"cpu": 144_000, "cuda": 1_600_000}
 
 
 def even_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[list[int]]:
-    """The numbers of the texts that are not empty, longest first. Only a lone text can pass `most_cost`."""
-    waiting = sorted((number for number, length in enumerate(lengths) if length), key=lambda number: -lengths[number])
+    """The numbers of the texts, longest first. Only a lone text can pass `most_cost`."""
+    waiting = sorted(range(len(lengths)), key=lambda number: -lengths[number])
 
     def cut(cost: int) -> list[list[int]]:
         batches, start = [], 0
@@ -23,5 +23,5 @@ def even_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[l
 
     wanted = len(cut(most_cost))
     wanted += -wanted % threads
-    costs = range(most_cost // 4, most_cost + 1)  # A smaller batch would not repay a thread of its own.
+    costs = range(most_cost // 4, most_cost + 1)  # A smaller batch is not worth a thread of its own.
     return cut(costs[bisect_left(costs, True, key=lambda cost: len(cut(cost)) <= wanted)])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from medleaf.article import Article
+from medleaf.runtime.arrays import Array
+from medleaf.tagger.features.annotation import Annotated
 from medleaf.tagger.prediction import Evidence
-from medleaf.tagger.scoring import Scored
-from medleaf.text.tokens import TITLE, token_spans, tokenize
+from medleaf.text.tokens import METADATA, TITLE
 
 _MOST_SPANS = 8
 _MENTIONS_SHARE = 0.7
@@ -14,33 +14,35 @@ _LEAST_SHARE = 0.25
 
 
 class Explainer:
-    """Weighs a text's tokens for a heading: by its attention, and by its mentions if it has any."""
+    """Weighs the tokens of one text's title and abstract for a candidate: by its attention, and by its mentions."""
 
-    def __init__(self, article: Article, scored: Scored) -> None:
-        self.spans = token_spans(article.title, article.abstract)
-        self.in_title = tokenize(article.title, article.abstract)["flags"] & TITLE != 0
-        self.scored = scored
+    def __init__(self, annotated: Annotated, text: int, descriptors: Array, attention: Array) -> None:
+        """`descriptors` is [candidate], and `attention` [candidate, token]."""
+        texts, mentions = annotated.texts, annotated.mentions
+        self._tokens = texts.tokens[(texts.owner == text) & ~texts.flagged(METADATA)]
+        mentions = mentions.select(texts.owner[mentions.start] == text)
+        self._labels, self._starts = mentions.label, texts.place[mentions.start]
+        self._stops = self._starts + mentions.stop - mentions.start
+        self._descriptors, self._attention = descriptors, attention[:, : len(self._tokens)]
 
     def evidence(self, candidate: int) -> tuple[Evidence, ...]:
         """Spans that do not overlap, heaviest first. Their weights sum to 1 at most."""
-        attention, mentions = self.scored.attention, self.scored.mentions
-        assert attention is not None
-        assert mentions is not None
-        mentioned = np.zeros(len(self.spans), dtype=bool)
-        for _, first, last in mentions[mentions[:, 0] == self.scored.descriptor[candidate]]:
-            mentioned[first : last + 1] = True
-        weights = attention[candidate]
+        mentioned, own = np.zeros(len(self._tokens), dtype=bool), self._labels == self._descriptors[candidate]
+        for first, stop in zip(self._starts[own], self._stops[own], strict=True):
+            mentioned[first:stop] = True
+        weights = self._attention[candidate]
         if mentioned.any():
             weights = (1 - _MENTIONS_SHARE) * weights + _MENTIONS_SHARE * mentioned / mentioned.sum()
 
+        in_title, start = self._tokens["flags"] & TITLE != 0, self._tokens["start"]
         chosen = np.flatnonzero(mentioned | (weights >= _LEAST_SHARE * weights.max()))
-        apart = (np.diff(chosen) > 1) | np.diff(self.in_title[chosen]) | np.diff(mentioned[chosen])
+        apart = (np.diff(chosen) > 1) | np.diff(in_title[chosen]) | np.diff(mentioned[chosen])
         runs = sorted(np.split(chosen, np.flatnonzero(apart) + 1), key=lambda run: -round(weights[run].sum(), 3))
         return tuple(
             Evidence(
-                "title" if self.in_title[run[0]] else "abstract",
-                self.spans[run[0]][0],
-                self.spans[run[-1]][1],
+                "title" if in_title[run[0]] else "abstract",
+                int(start[run[0]]),
+                int(start[run[-1]] + self._tokens["length"][run[-1]]),
                 round(float(weights[run].sum()), 3),
             )
             for run in runs[:_MOST_SPANS]

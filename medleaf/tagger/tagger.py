@@ -1,25 +1,22 @@
-"""`Tagger`: articles in, MeSH headings out."""
+"""`Tagger`: articles in, a `Prediction` for each out."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
 import torch
 
 from medleaf.article import MAX_TEXT_CHARS, Article
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import TooLargeError
-from medleaf.mesh.tree import CATEGORIES, TREELESS
 from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings, load_settings
-from medleaf.tagger.evidence import Explainer
 from medleaf.tagger.model import Model
 from medleaf.tagger.nn.encoder import Encoder
-from medleaf.tagger.prediction import Prediction, Step, Tag
-from medleaf.tagger.scoring import Scored, score_articles
-from medleaf.tagger.selection import allowed_nodes
+from medleaf.tagger.nn.heads import DESCRIPTORS
+from medleaf.tagger.pipeline import score_articles
+from medleaf.tagger.postprocessing import Postprocessor
+from medleaf.tagger.prediction import Prediction, Tag
 from medleaf.tagger.tags import TagOptions
 
 DEFAULT_OPTIONS = TagOptions()
@@ -31,17 +28,14 @@ class Tagger:
     """One version of the tagger. Threads may share it."""
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
-        with checkpoint.loading("tagger") as folder:
-            self.model = Model.load(folder)
+        self.model = Model.load(checkpoint)
         self.model.network.to(device)
         if isinstance(encoder := self.model.network.encoder, Encoder):
             encoder.precompute()
         self.version = checkpoint.version
         self.mesh = self.model.featuriser.mesh
-        self.threshold = self.model.calibration.threshold
-        self._tree = self.model.featuriser.tree
-        self._allowed_nodes = lru_cache(64)(partial(allowed_nodes, self.mesh, self._tree))
-        self._paths: dict[int, tuple[Step, ...]] = {0: ()}
+        self.threshold = self.model.calibration.thresholds[DESCRIPTORS]
+        self._postprocessor = Postprocessor(self.version, self.mesh, self.model.featuriser.tree, self.threshold)
         self.tag_text("A first text")  # Numba compiles now, and not while a user waits.
 
     @classmethod
@@ -69,47 +63,16 @@ class Tagger:
             if (size := len(article.title) + len(article.abstract)) > MAX_TEXT_CHARS:
                 raise TooLargeError(f"a title and abstract hold {size:,} characters; the limit is {MAX_TEXT_CHARS:,}")
 
-        results = [Prediction(self.version, problem="no heading was found for its text")] * len(articles)
+        results: dict[int, Prediction] = {}
         for start in range(0, len(articles), _WINDOW):
             window, asked = articles[start : start + _WINDOW], each[start : start + _WINDOW]
-            for number, scored in score_articles(self.model, window, [one.explain for one in asked]):
-                explainer = Explainer(window[number], scored) if asked[number].explain else None
-                if tags := self._tags(scored, asked[number], explainer):
-                    results[start + number] = Prediction(self.version, tuple(tags))
-        return results
+            for number, scores in score_articles(self.model, window, [one.explain for one in asked]):
+                if isinstance(scores, str):
+                    results[start + number] = Prediction(self.version, problem=scores)
+                else:
+                    results[start + number] = self._postprocessor.prediction(scores, asked[number])
+        return [results[number] for number in range(len(articles))]
 
     def check_options(self, options: TagOptions) -> None:
         """Refuse a branch or a heading that this version's MeSH lacks."""
-        self._allowed_nodes(options.branches, options.exclude, options.check_tags)
-
-    def _tags(self, scored: Scored, options: TagOptions, explainer: Explainer | None) -> list[Tag]:
-        # Three decimals: further ones would show rounding noise, which varies with a batch's shape.
-        scores = scored.score.astype(np.float64).round(3)
-        passed = (scores >= (self.threshold if options.threshold is None else options.threshold)).nonzero()[0]
-        passed = passed[np.lexsort((scored.descriptor[passed], -scores[passed]))]
-        allowed = self._allowed_nodes(options.branches, options.exclude, options.check_tags)
-
-        tags = []
-        columns = (scored.descriptor, scored.node, scores, scored.major_score >= self.model.calibration.major_threshold)
-        for candidate, index, likeliest, score, major in zip(
-            passed.tolist(), *(column[passed].tolist() for column in columns), strict=True
-        ):
-            nodes = [likeliest] if allowed[likeliest] else self._tree.positions(np.array([index]))[0].tolist()
-            if node := next((node for node in nodes if allowed[node]), None):
-                descriptor = self.mesh.descriptors[index]
-                evidence = explainer.evidence(candidate) if explainer else None
-                tags.append(Tag(descriptor.ui, descriptor.name, score, major, self._path(node), (), evidence))
-                if len(tags) == options.limit:
-                    break
-        return tags
-
-    def _path(self, node: int) -> tuple[Step, ...]:
-        if node not in self._paths:
-            number, symbol = self._tree.numbers[node], self._tree.symbol[node]
-            shown = None if number.startswith(TREELESS) else number
-            if symbol < len(self.mesh):
-                step = Step(self.mesh.descriptors[symbol].ui, self.mesh.descriptors[symbol].name, shown)
-            else:
-                step = Step(None, CATEGORIES.get(number, number), shown)
-            self._paths[node] = (*self._path(int(self._tree.parent[node])), step)
-        return self._paths[node]
+        self._postprocessor.allowed_nodes(options)

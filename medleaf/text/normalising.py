@@ -1,4 +1,4 @@
-"""How one word is folded, so that an abstract's spelling meets MeSH's.
+"""Normalises one word, so that an abstract's spelling matches MeSH's.
 
 Checkpoints hold hashes of what these functions return: a change here is a change of checkpoint format.
 """
@@ -8,6 +8,7 @@ import threading
 import unicodedata
 
 import Stemmer
+from xxhash import xxh3_64_hexdigest
 
 STOP_WORDS = frozenset(
     "a also an and are as at be been by for from had has have in is it its of on or than that the their these this to "  # noqa: SIM905
@@ -42,10 +43,10 @@ _stemmer_lock = threading.Lock()  # PyStemmer's objects are not thread-safe.
 
 
 def plain(word: str) -> str:
-    """Lower case, without accents, and with Greek letters spelt out between spaces."""
+    """Lower case, without accents or soft hyphens, and with Greek letters spelt out between spaces."""
     if word.isascii():
         return word.lower()
-    letters = unicodedata.normalize("NFKD", word).casefold()
+    letters = unicodedata.normalize("NFKD", word.replace("\xad", "")).casefold()
     return "".join(letter for letter in letters if not unicodedata.combining(letter)).translate(_GREEK)
 
 
@@ -70,6 +71,12 @@ def stems(word: str) -> list[str]:
     with _stemmer_lock:
         stemmed: list[str] = _stemmer.stemWords(map(_SAME_CONCEPT.get, parts, parts))
     return stemmed
+
+
+def stemmer_digest(words: list[str]) -> str:
+    """Changes if another release of PyStemmer stems any of these words differently."""
+    with _stemmer_lock:
+        return xxh3_64_hexdigest("\n".join(_stemmer.stemWords(words)).encode())
 
 
 def _number_range(value: float) -> str:

@@ -29,6 +29,7 @@ def _classify() -> Array:
         (_WORD, np.strings.isalnum(characters)),
         (_WORD, ord("_")),
         (_ACCENT, slice(0x300, 0x370)),
+        (_ACCENT, 0xAD),  # A soft hyphen also continues a word.
         (_SPACE, np.strings.isspace(characters)),
         (_CAPITAL, slice(ord("A"), ord("Z") + 1)),
         (_SMALL, slice(ord("a"), ord("z") + 1)),
@@ -45,8 +46,8 @@ class Pieces:
 
     def __init__(self, fields: list[str]) -> None:
         self.text = _END.join([*fields, ""])
-        codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "<u4")
-        self.start, self.stop, self.hash = _scan(codes, _CLASSES[codes], _SEED)
+        self.codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "<u4")
+        self.start, self.stop, self.hash = _scan(self.codes, _CLASSES[self.codes], _SEED)
         self.field_starts = np.cumsum([0, *(len(field) + len(_END) for field in fields)])
         self.bounds = self.start.searchsorted(self.field_starts)
         """[field + 1]: each field's first piece."""

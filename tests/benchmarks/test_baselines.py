@@ -7,8 +7,8 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.baselines.headings import Headings, true_uis
 from benchmarks.baselines.svm import Svms, ranks
-from benchmarks.baselines.threshold import best_threshold
 from medleaf.article import Article, Heading
+from medleaf.training.tagger.calibration import best_threshold
 
 
 def indexed(*uis):

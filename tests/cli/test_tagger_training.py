@@ -8,7 +8,7 @@ import pytest
 from tests.support.corpus import make_articles, write_mesh_xml, write_pubmed_xml
 from tests.support.server import MEDLEAF, environment
 
-TINY = ["--epochs=3", "--set=batch_size=16", "--set=network.width=32", "--set=network.walk_width=16"]
+TINY = ["--epochs=3", "--set=batch_size=16", "--set=network.width=32", "--set=network.decoder_width=16"]
 
 
 def medleaf(home, *arguments):

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from medleaf.errors import NotFoundError
+from medleaf.mesh.records import Descriptor
 from medleaf.mesh.thesaurus import Thesaurus
-from tests.support.corpus import BY_NAME, make_mesh
+from tests.support.corpus import BY_NAME, DESCRIPTORS, make_mesh
 
 MESH = make_mesh()
 
@@ -38,7 +41,26 @@ def test_descendants_follow_every_position():
     assert MESH.descendants(BY_NAME["Male"].ui) == {BY_NAME["Male"].ui}
 
 
+def test_search_ranks_whole_words_first_and_then_by_frequency():
+    frequencies = {"Breast Neoplasms": 9, "Lung Neoplasms": 5, "Lung Diseases": 7}
+    extra = Descriptor("D008177", "Lungfish", ("B01",), (), frequency=99)
+    mesh = Thesaurus([extra, *(replace(one, frequency=frequencies.get(one.name, 0)) for one in DESCRIPTORS)], 2024)
+    assert names(mesh.search("cancer")) == ["Neoplasms", "Breast Neoplasms", "Lung Neoplasms"]
+    assert names(mesh.search("lung")) == ["Lung Diseases", "Lung Neoplasms", "Pneumonia", "Lungfish"]
+
+
+def test_the_other_kinds_of_record_resolve():
+    assert MESH.resolve_qualifier("dt") == MESH.resolve_qualifier("Drug Therapy")
+    assert MESH.descendants(MESH.resolve_qualifier("therapy").ui) == {"Q000628", "Q000188"}
+    assert MESH.resolve_publication_type("randomized controlled trial").ui == "D016449"
+    assert [MESH.resolve_concept(text).ui for text in ("c000001", "abq1 Protein, human")] == ["C000001", "C000002"]
+    with pytest.raises(NotFoundError, match="no supplementary concept 'zorba'"):
+        MESH.resolve_concept("zorba")
+
+
 def test_survives_saving(tmp_path):
-    MESH.save(tmp_path / "mesh.xz")
-    loaded = Thesaurus.load(tmp_path / "mesh.xz")
-    assert (loaded.year, loaded.descriptors) == (2024, MESH.descriptors)
+    MESH.save(tmp_path)
+    loaded = Thesaurus.load(tmp_path)
+    for part in ("year", "descriptors", "publication_types", "qualifiers"):
+        assert getattr(loaded, part) == getattr(MESH, part)
+    assert loaded.concepts[3] == MESH.concepts[3]

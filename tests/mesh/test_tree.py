@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medleaf.mesh.descriptors import Descriptor
+from medleaf.mesh.records import Descriptor
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
 from tests.support.corpus import BY_NAME, make_mesh

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from medleaf.errors import UpstreamError
-from medleaf.mesh.descriptors import edition_year, read_descriptors
+from medleaf.mesh.reading import edition_year, read_records
 from medleaf.pubmed import transfer
 from medleaf.pubmed.downloads import download_mesh, download_openi
 from medleaf.settings import Settings
@@ -31,7 +31,7 @@ def test_the_current_edition_is_found_and_keeps_its_year(nlm, tmp_path, year):
     [path] = download_mesh(Settings(), tmp_path / "new")
     assert list((tmp_path / "new").iterdir()) == [path]
     assert edition_year(path) == year
-    assert read_descriptors(path)[0].name == "Leaves"
+    assert next(read_records(path)).name == "Leaves"
 
 
 @pytest.mark.parametrize(("name", "body"), [("desc2020.gz", PACKED), ("desc2020.xml", XML)], ids=["gz", "xml"])

@@ -2,12 +2,15 @@
 
 import gzip
 import random
+from dataclasses import replace
 
 from lxml import etree
 from lxml.builder import E
 
-from medleaf.article import Article, Heading
-from medleaf.mesh.descriptors import Descriptor
+from medleaf.article import Article, Concept, Heading, Qualifier
+from medleaf.mesh.concepts import Concepts
+from medleaf.mesh.reading import Edition
+from medleaf.mesh.records import ConceptRecord, Descriptor, QualifierRecord
 from medleaf.mesh.thesaurus import Thesaurus
 
 # UI, name, tree numbers, entry terms. Some levels are missing, as in any extract.
@@ -48,9 +51,22 @@ D000328|Adult|M01.060.116|
 D000368|Aged|M01.060.116.100|Elderly
 D002648|Child|M01.060.406|Children
 D016449|Randomized Controlled Trial|V03.175.250.500.500|
+D016428|Journal Article|V02.600|
 """
+QUALIFIERS = [
+    QualifierRecord("Q000188", "drug therapy", ("Y11.020",), "DT"),
+    QualifierRecord("Q000627", "therapeutic use", ("Y10",), "TU"),
+    QualifierRecord("Q000628", "therapy", ("Y11",), "TH"),
+]
+_ALLOWED = {"C": ("Q000188", "Q000628"), "D": ("Q000627",)}
+CONCEPTS = [
+    ConceptRecord("C000001", "zorbafen", ("D009930",), ("ZB-41",)),
+    ConceptRecord("C000002", "ABQ1 protein, human", ("D015850",)),
+    ConceptRecord("C000003", "Abq1 protein, mouse", ("D015850",)),
+    ConceptRecord("C000004", "quorlimab", ("D009930",)),
+]
 DESCRIPTORS = [
-    Descriptor(ui, name, tuple(numbers.split()), tuple(filter(None, terms.split(";"))))
+    Descriptor(ui, name, tuple(numbers.split()), tuple(filter(None, terms.split(";"))), _ALLOWED.get(numbers[:1], ()))
     for ui, name, numbers, terms in (row.split("|") for row in _ROWS.strip().splitlines())
 ]
 BY_NAME = {descriptor.name: descriptor for descriptor in DESCRIPTORS}
@@ -79,7 +95,36 @@ _FILLERS = [
 
 
 def make_mesh():
-    return Thesaurus(DESCRIPTORS, 2024)
+    return Thesaurus(DESCRIPTORS, 2024, QUALIFIERS, Concepts.build(CONCEPTS))
+
+
+def make_edition():
+    return Edition(make_mesh(), CONCEPTS)
+
+
+def make_records(n, seed=0):
+    """`make_articles`, with qualifiers, publication types and supplementary concepts. None names quorlimab."""
+    rng, records = random.Random(seed), []
+    for article in make_articles(n, seed):
+        disease, treatment, *subjects = article.headings
+        drug_therapy, use, therapy = (Qualifier(one.ui, one.name, True) for one in QUALIFIERS)
+        is_drug = BY_NAME[treatment.name].qualifiers
+        disease = replace(disease, qualifiers=(drug_therapy if is_drug else therapy,))
+        treatment = replace(treatment, qualifiers=(replace(use, major=False),) if is_drug else ())
+        abstract, types, concepts = article.abstract, article.publication_types, []
+        if rng.random() < 0.4:
+            abstract, types = f"{abstract} Allocation was random.", (*types, "Randomized Controlled Trial")
+        if rng.random() < 0.3:
+            abstract, concepts = f"{abstract} Some took zorbafen.", [CONCEPTS[0]]
+        elif rng.random() < 0.5:
+            abstract, concepts = f"{abstract} ABQ1 rose.", [CONCEPTS[2 if subjects[0].name == "Animals" else 1]]
+        indexing = {
+            "headings": (disease, treatment, *subjects),
+            "publication_types": types,
+            "supplementary": tuple(Concept(one.ui, one.name) for one in concepts),
+        }
+        records.append(replace(article, abstract=abstract, **indexing))
+    return records
 
 
 def make_articles(n, seed=0):
@@ -117,6 +162,7 @@ def write_mesh_xml(path, descriptors=DESCRIPTORS):
         E.DescriptorRecord(
             E.DescriptorUI(one.ui),
             E.DescriptorName(E.String(one.name)),
+            E.AllowableQualifiersList(*(_allowable(q) for q in QUALIFIERS if q.ui in one.qualifiers)),
             E.TreeNumberList(*map(E.TreeNumber, one.tree_numbers)),
             E.ConceptList(E.Concept(E.TermList(*(E.Term(E.String(term)) for term in (one.name, *one.terms))))),
         )
@@ -125,15 +171,29 @@ def write_mesh_xml(path, descriptors=DESCRIPTORS):
     return _write(path, E.DescriptorRecordSet(*records))
 
 
+def _allowable(qualifier):
+    name = E.QualifierName(E.String(qualifier.name))
+    return E.AllowableQualifier(E.QualifierReferredTo(E.QualifierUI(qualifier.ui), name))
+
+
+def _indexed(tag, one):
+    return E(tag, one.name, UI=one.ui, MajorTopicYN="Y" if one.major else "N")
+
+
 def _citation(article):
     journal = E.Journal(E.JournalIssue(E.PubDate(E.Year(str(article.year or "")))), E.Title(article.journal))
     types = E.PublicationTypeList(*map(E.PublicationType, article.publication_types))
     body = E.Article(journal, E.ArticleTitle(article.title), E.Abstract(E.AbstractText(article.abstract)), types)
     headings = (
-        E.MeshHeading(E.DescriptorName(one.name, UI=one.ui, MajorTopicYN="Y" if one.major else "N"))
+        E.MeshHeading(_indexed("DescriptorName", one), *(_indexed("QualifierName", q) for q in one.qualifiers))
         for one in article.headings
     )
-    return E.PubmedArticle(E.MedlineCitation(E.PMID(article.id, Version="1"), body, E.MeshHeadingList(*headings)))
+    citation = E.MedlineCitation(E.PMID(article.id, Version="1"), body, E.MeshHeadingList(*headings))
+    if article.supplementary is not None:
+        citation.append(
+            E.ChemicalList(*(E.Chemical(E.NameOfSubstance(c.name, UI=c.ui)) for c in article.supplementary))
+        )
+    return E.PubmedArticle(citation)
 
 
 def _write(path, root):

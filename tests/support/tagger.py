@@ -12,9 +12,10 @@ from medleaf.checkpoints.registry import Registry
 from medleaf.settings import Settings
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.tagger import Tagger
+from medleaf.text.tokens import Texts
 from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.train import Inputs, train_tagger
-from tests.support.corpus import make_articles, make_mesh, write_pubmed_xml
+from tests.support.corpus import make_edition, make_records, write_pubmed_xml
 
 TINY = {
     "network": NetworkConfig(width=32, convolutions=1, decoder_width=16, scorer_width=16),
@@ -24,18 +25,23 @@ TINY = {
     "title_only": 0.2,
 }
 
-FORMAT_1 = Path(__file__).parent / "format-1"
-"""Tiny taggers as release 0.1.0 wrote them, and the tags that it gave with them. Never write these anew."""
+RELEASED = Path(__file__).parent
+"""Its format-* folders hold tiny taggers as earlier releases wrote them, and their tags. Never write these anew."""
 
 
-def format_1_tagger(name):
-    return Tagger(Checkpoint.open(FORMAT_1 / name), torch.device("cpu"))
+def released_checkpoint(name):
+    return Checkpoint.open(RELEASED / name)
+
+
+def featurised(model, texts):
+    """The batch of these arrays of tokens."""
+    return model.featuriser.featurise(model.featuriser.annotator.annotate(Texts.join(texts)), [None] * len(texts))
 
 
 def tiny_inputs(folder, count=400):
-    train = write_pubmed_xml(folder / "train.xml.gz", make_articles(count, seed=101))
-    valid = write_pubmed_xml(folder / "valid.xml", make_articles(60, seed=102))
-    return Inputs([train], [valid], make_mesh())
+    train = write_pubmed_xml(folder / "train.xml.gz", make_records(count, seed=101))
+    valid = write_pubmed_xml(folder / "valid.xml", make_records(60, seed=102))
+    return Inputs([train], [valid], make_edition())
 
 
 def train_tiny(home, inputs=None, progress=None, device="cpu", **recipe):
@@ -59,6 +65,11 @@ def second_tiny_checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_tagger(tiny_checkpoint):
     return Tagger(tiny_checkpoint, torch.device("cpu"))
+
+
+@pytest.fixture(scope="session")
+def starter_tagger():
+    return Tagger(Registry(RELEASED).open("tagger", "starter"), torch.device("cpu"))
 
 
 @pytest.fixture

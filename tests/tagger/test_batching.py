@@ -18,7 +18,7 @@ def test_every_text_is_in_one_batch_of_bounded_cost(seed):
     rng = random.Random(seed)
     lengths = [rng.choice([0, 1, rng.randrange(3000), rng.randrange(2 * MOST)]) for _ in range(rng.randrange(300))]
     batches = even_batches(lengths, MOST, rng.randint(1, 4))
-    assert sorted(number for batch in batches for number in batch) == [n for n, size in enumerate(lengths) if size]
+    assert sorted(number for batch in batches for number in batch) == list(range(len(lengths)))
     assert all(len(batch) == 1 or cost(batch, lengths) <= MOST for batch in batches)
 
 
@@ -33,5 +33,5 @@ def test_threads_get_equal_shares(count, threads):
 
 
 def test_a_few_texts_stay_together():
-    assert even_batches([1200, 0, 1800, 90], MOST, 4) == [[2, 0, 3]]
+    assert even_batches([1200, 0, 1800, 90], MOST, 4) == [[2, 0, 3, 1]]
     assert even_batches([], MOST, 4) == []

@@ -6,15 +6,15 @@ from itertools import islice
 
 import pytest
 
-from medleaf import Article, Tagger
+from medleaf import Article
 from medleaf.checkpoints.registry import Registry
 from medleaf.training.tagger.evaluation import evaluate
-from medleaf.training.tagger.sources import indexed_articles, xml_files
+from medleaf.training.tagger.sources import article_files, indexed_articles
 
 
 @pytest.fixture(scope="module")
-def starter():
-    return Tagger.load("starter")
+def starter(starter_tagger):
+    return starter_tagger
 
 
 def test_fits_in_30_mb(tmp_path):
@@ -70,6 +70,6 @@ def test_random_letters_get_no_tags(starter):
 
 
 def test_keeps_its_accuracy_and_its_scores_are_probabilities(starter, data_dir):
-    report = evaluate(starter, islice(indexed_articles(xml_files([data_dir / "pubmed" / "valid"])), 1000))
+    report = evaluate(starter, islice(indexed_articles(article_files([data_dir / "pubmed" / "valid"])), 1000))
     assert report["micro"]["f1"] >= 0.62
     assert all(abs(row["mean_score"] - row["right"]) < 0.06 for row in report["calibration"])

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from medleaf import Article, Tagger
 from medleaf.article import MAX_TEXT_CHARS
 from medleaf.errors import InputError, TooLargeError
+from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tags import TagOptions
-from tests.support.corpus import NEVER_IN_TRAINING, make_articles
+from tests.support.corpus import NEVER_IN_TRAINING, make_articles, make_records
 
 TITLE = "Effect of aspirin on lung cancer in women."
 EVERYTHING = TagOptions(threshold=0)
@@ -45,6 +47,41 @@ def test_publication_types_are_never_offered(tiny_tagger):
     tags = tiny_tagger.tag_text("Aspirin for asthma: a randomized controlled trial", threshold=0)
     assert "Aspirin" in names(tags)
     assert "Randomized Controlled Trial" not in names(tags)
+
+
+def test_a_prediction_holds_only_allowed_qualifiers_and_concepts_with_their_headings(tiny_tagger):
+    mesh = tiny_tagger.mesh
+    predictions = tiny_tagger.predict(make_records(40), EVERYTHING)
+    pairs = [(tag, qualifier) for one in predictions for tag in one.tags for qualifier in tag.qualifiers]
+    assert len(pairs) >= 40
+    for tag, qualifier in pairs:
+        assert qualifier.ui in mesh.resolve(tag.ui).qualifiers
+        assert qualifier.score <= tag.score
+        assert tag.major or not qualifier.major
+    mapped = {concept.name: concept.descriptors[0].name for one in predictions for concept in one.supplementary}
+    assert mapped["zorbafen"] == "Organic Chemicals"
+    assert all(Prediction.from_dict(json.loads(one.as_json())) == one for one in predictions)
+
+
+@pytest.mark.parametrize(
+    ("article", "options", "cause"),
+    [
+        (Article(keywords=("asthma",), journal="Asthma"), {}, "no words"),
+        (Article(title="Die Behandlung von Asthma bei Kindern mit Aspirin"), {}, "English"),
+        (Article(title=TITLE), {"branches": ["C14"], "threshold": 1}, "threshold"),
+    ],
+)
+def test_a_prediction_without_tags_says_why(tiny_tagger, article, options, cause):
+    [prediction] = tiny_tagger.predict([article], TagOptions(**options))
+    assert not prediction.tags
+    assert cause in prediction.problem
+
+
+def test_keywords_count_as_mentions_but_are_no_evidence(tiny_tagger):
+    article = Article(title=TITLE, journal="Metformin Letters", keywords=("pain", "ibuprofen"))
+    [tags] = tiny_tagger.tag([article], TagOptions(threshold=0, explain=True))
+    assert NEVER_IN_TRAINING in names(tags)
+    assert {span.field for tag in tags for span in tag.evidence} == {"title"}
 
 
 def test_paths_run_from_a_category_to_the_heading(tiny_tagger):

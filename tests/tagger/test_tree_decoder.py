@@ -6,18 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
 
-from medleaf.tagger.tagger import Tagger
-from medleaf.text.tokens import Texts, tokenize
+from medleaf.tagger.model import Model
+from medleaf.text.tokens import tokenize
 from tests.support.corpus import make_articles
 from tests.support.node_by_node import decode_recursively
-from tests.support.tagger import format_1_tagger
+from tests.support.tagger import featurised, released_checkpoint
 
 
-def batched_walk(model, texts, beam, by_level=False):
+def decode(model, texts, beam, by_level=False):
     """`by_level` takes the path of a GPU."""
     decoder = copy.copy(model.network.decoder)
     decoder.config = decoder.config.model_copy(update={"beam": beam})
-    batch, _ = model.featuriser.read(Texts.join(texts))
+    batch = featurised(model, texts)
     encoded = model.network.encode(batch)
     opened = decoder.by_level(*decoder.start(encoded), batch) if by_level else decoder(encoded, batch)
     mine = [opened.owner == number for number in range(len(texts))]
@@ -30,25 +30,27 @@ def texts():
 
 
 @pytest.fixture(scope="module")
-def starter():
-    return Tagger.load("starter").model
+def starter(starter_tagger):
+    return starter_tagger.model
 
 
 @pytest.mark.parametrize("by_level", [False, True])
 @pytest.mark.parametrize("which", ["tiny", "gru", "starter"])
 @torch.no_grad()
-def test_the_batched_walk_equals_the_recursive_one(which, by_level, tiny_tagger, starter, texts):
-    model = {"tiny": tiny_tagger.model, "gru": format_1_tagger("default").model, "starter": starter}[which]
-    for tokens, opened in zip(texts, batched_walk(model, texts, 10**6, by_level), strict=True):
+def test_the_decode_equals_the_recursive_one(which, by_level, tiny_tagger, starter, texts):
+    model = {"tiny": tiny_tagger.model, "gru": Model.load(released_checkpoint("format-1/default")), "starter": starter}[
+        which
+    ]
+    for tokens, opened in zip(texts, decode(model, texts, 10**6, by_level), strict=True):
         assert max(model.featuriser.tree.depth[node] for node in opened) >= 3
-        batch, _ = model.featuriser.read(Texts.join([tokens]))
+        batch = featurised(model, [tokens])
         assert opened == pytest.approx(decode_recursively(model, model.network.encode(batch), batch), abs=1e-4)
 
 
 @torch.no_grad()
 def test_the_beam_bounds_each_level_of_each_text(tiny_tagger, texts):
     model = tiny_tagger.model
-    for narrow, wide in zip(batched_walk(model, texts, 2), batched_walk(model, texts, 10**6), strict=True):
+    for narrow, wide in zip(decode(model, texts, 2), decode(model, texts, 10**6), strict=True):
         depths = model.featuriser.tree.depth[list(narrow)].tolist()
         assert max(map(depths.count, depths)) <= 2
         assert narrow.keys() <= wide.keys()
@@ -60,17 +62,17 @@ def test_the_beam_bounds_each_level_of_each_text(tiny_tagger, texts):
 @torch.no_grad()
 def test_nodes_open_in_the_same_order_alone_as_in_a_batch(beam, by_level, starter, texts):
     """The order breaks ties at the edge of the beam, and lexical features tie often."""
-    for tokens, opened in zip(texts, batched_walk(starter, texts, beam, by_level), strict=True):
-        assert list(opened) == list(batched_walk(starter, [tokens], beam, by_level)[0])
+    for tokens, opened in zip(texts, decode(starter, texts, beam, by_level), strict=True):
+        assert list(opened) == list(decode(starter, [tokens], beam, by_level)[0])
 
 
 @settings(max_examples=25)
 @given(st.integers(0, 1000), st.integers(1, 4), st.integers(1, 60))
-def test_the_compiled_walk_equals_that_of_tensors_at_any_beam(starter, seed, count, beam):
+def test_the_compiled_decoder_equals_that_of_tensors_at_any_beam(starter, seed, count, beam):
     assert starter.network.config.cell == "gates"
     texts = [tokenize(one.title, one.abstract) for one in make_articles(count, seed=seed)]
     with torch.no_grad():
-        compiled, by_level = (batched_walk(starter, texts, beam, by_level) for by_level in (False, True))
+        compiled, by_level = (decode(starter, texts, beam, by_level) for by_level in (False, True))
     for ours, theirs in zip(compiled, by_level, strict=True):
         assert ours == pytest.approx(theirs, abs=1e-4)
 
@@ -88,7 +90,7 @@ def test_a_gpu_would_be_waited_for_once_a_level(starter, texts):
                 waits.append(name)
             return function(*args, **kwargs)
 
-    batch, _ = starter.featuriser.read(Texts.join(texts))
+    batch = featurised(starter, texts)
     roots, memory = starter.network.decoder.start(starter.network.encode(batch))
     with Watch():
         opened = starter.network.decoder.by_level(roots, memory, batch)

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from medleaf.text.scanner import Pieces
 
 PIECE = re.compile(
-    r"\d{1,20}(?:\.\d{1,20})?(?: ?%|\b)|\w[\w\u0300-\u036f]{0,59}|[(,;]|[.?!](?=[\s:]+[A-Z])|['’]s\b|</?[a-z]{1,6}>"
+    r"\d{1,20}(?:\.\d{1,20})?(?: ?%|\b)|\w[\w\u0300-\u036f\xad]{0,59}|[(,;]|[.?!](?=[\s:]+[A-Z])|['’]s\b|</?[a-z]{1,6}>"
     r"|&(?:amp|lt|gt|quot|apos|nbsp|#\w{1,6});"
 )
-PARTS = [*"aAs1٣².?:,;(%'’</>&#_é\u0301\n\0\ud800", " ", " ", "amp", "nbsp", "&lt;", "<sup>", "x" * 30, "9" * 10]
+PARTS = [*"aAs1٣².?:,;(%'’</>&#_é\xad\u0301\n\0\ud800", " ", " ", "amp", "nbsp", "&lt;", "<sup>", "x" * 30, "9" * 10]
 fields = st.lists(st.lists(st.sampled_from(PARTS), max_size=12).map("".join) | st.text(max_size=12), max_size=6)
 
 

@@ -1,5 +1,6 @@
-"""All that the tagger knows besides its weights, and the step from tokens to the network's tensors."""
+"""The step from tokens to the network's tensors, and all that the tagger knows besides its weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -7,35 +8,57 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from medleaf.mesh.check_tags import AGE_GROUPS
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import ROOT, Tree
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.compiled import compiled
+from medleaf.tagger.features.annotation import Annotated, Annotator
 from medleaf.tagger.features.lexical import LexicalFeatures, lexical_features
-from medleaf.tagger.features.mentions import Mentions, TermIndex
 from medleaf.tagger.features.statistics import Statistics
-from medleaf.tagger.features.vocabulary import PADDING, RESERVED, Vocabulary
-from medleaf.text.tokens import FLAG_COMBINATIONS, TITLE, Texts, tokenize_all
+from medleaf.text.tokens import FLAG_COMBINATIONS, TITLE
 
-NAME_WORDS = 5
+# Where indexing practice is taken to change. NLM's automatic indexer took over in 2022.
+_ERAS = np.array([1, 1980, 1985, 1990, 1995, 2000, 2005, 2010, 2015, 2019, 2021, 2022, 2023, 2024, 2025])
+ERA_COUNT = len(_ERAS) + 1
+# Concepts that are less likely than this are not scored: most are other species' genes, or words that name one.
+_LEAST_CONCEPT_STRENGTH = 0.01
+
+
+@dataclass(frozen=True)
+class Links:
+    """What MeSH ties each label to, as descriptors' indices; -1 where there is none."""
+
+    descriptors: Array
+    """[label, some]: a descriptor's pharmacological actions, or the headings that a concept maps to."""
+    species: Array
+    """[label]: the organism in a name such as "TP53 protein, human"."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The network's input. B is the texts, T the tokens of the longest."""
+    """The network's input. B is the texts, and T the tokens of the longest."""
 
     words: Tensor  # [B, T]
     flags: Tensor  # [B, T]
-    word_presence: Tensor  # [B, word]: 0 absent, 1 in the abstract, 2 in the title
-    below: Tensor  # [B, node, 3]: in 255ths, the best mention below, the best cue below, and the pull towards either
-    lexical_rows: Tensor  # [B, descriptor]: the row of lexical_features, which is 0 where there is no clue
+    era: Tensor  # [B]: 0 where the year is not known
+    word_presence: Tensor  # [B, word]: 0 absent, 1 in the text, 2 in the title
+    below: Tensor  # [B, node, 3]: in 255ths, the best mention below, the best cue below, and `Children.guide`
+    lexical_rows: Tensor  # [B, descriptor]: the row of lexical_features, which is 0 where there are none
     lexical_features: Tensor  # [row, FEATURES]
     lexical_strengths: Tensor  # [row]
     mention_rows: Tensor  # [mention]
     mention_tokens: Tensor  # [mention]: its last token, in the flattened [B * T]
+    concept_owner: Tensor  # [C]: the text of each candidate concept, in order
+    concept_label: Tensor  # [C]
+    concept_rows: Tensor  # [C]: its row of lexical_features
+    concept_counts: Tensor  # [C]: the training articles that have it
+    concept_links: Tensor  # [C, 1 + some]: its species, then its mapped headings
     open_prior: Tensor  # [node]: the log-odds of a node, given its parent
     heading_counts: Tensor  # [descriptor]
     assign_prior: Tensor  # [descriptor]: how often it is the heading itself, given that one lies at or below it
+    frequencies: Tensor  # [descriptor]: in PubMed
+    qualifier_counts: Tensor  # [descriptor, qualifier + 1]
 
     def __len__(self) -> int:
         return len(self.words)
@@ -48,77 +71,85 @@ class Batch:
 class Featuriser:
     mesh: Thesaurus
     tree: Tree
-    vocabulary: Vocabulary
-    terms: TermIndex
+    annotator: Annotator
+    links: Links
     statistics: Statistics
 
-    def name_words(self) -> Array:
-        """[descriptor, NAME_WORDS]: the known words of each name, padded."""
-        names = tokenize_all((descriptor.name, "") for descriptor in self.mesh.descriptors)
-        ids = self.vocabulary.ids(names.tokens)
-        kept = (names.place < NAME_WORDS) & (ids >= RESERVED)
-        table = np.full((len(names), NAME_WORDS), PADDING)
-        table[names.owner[kept], names.place[kept]] = ids[kept]
-        return table
-
-    def read(self, texts: Texts) -> tuple[Batch, Mentions]:
+    def featurise(self, annotated: Annotated, years: Sequence[int | None]) -> Batch:
         """Every text must have a token."""
-        mentions = self.terms.find(texts)
-        clues = lexical_features(texts, mentions, self.statistics)
-        ids, length = self.vocabulary.ids(texts.tokens), int(texts.lengths.max())
+        texts, vocabulary, count = annotated.texts, self.annotator.vocabulary, len(self.mesh)
+        lexical = lexical_features(annotated, self.statistics, self.links.descriptors, self._age_groups)
+        ids, length = vocabulary.ids(annotated.words), int(texts.lengths.max())
         cells = texts.owner * length + texts.place
         words, flags = np.zeros((2, len(texts) * length), dtype=np.int64)
         words[cells], flags[cells] = ids, texts.tokens["flags"] % FLAG_COMBINATIONS
 
-        presence = np.zeros((len(texts), len(self.vocabulary)), dtype=np.uint8)
+        presence = np.zeros((len(texts), len(vocabulary)), dtype=np.uint8)
         presence[texts.owner, ids] = 1
         in_title = texts.flagged(TITLE)
         presence[texts.owner[in_title], ids[in_title]] = 2
-        lexical_rows = np.zeros((len(texts), len(self.mesh)), dtype=np.int32)
-        lexical_rows[clues.owner, clues.descriptor] = np.arange(1, len(clues.owner) + 1)
+        strengths = np.maximum(*lexical.strengths.T)
+        descriptors = np.flatnonzero(lexical.label < count)
+        concepts = np.flatnonzero((lexical.label >= count) & (strengths >= _LEAST_CONCEPT_STRENGTH))
+        lexical_rows = np.zeros((len(texts), count), dtype=np.int32)
+        lexical_rows[lexical.owner[descriptors], lexical.label[descriptors]] = descriptors + 1
+        labels = lexical.label[concepts]
 
         arrays = (
             words.reshape(-1, length),
             flags.reshape(-1, length),
+            _ERAS.searchsorted([year or 0 for year in years], "right"),
             presence,
-            self._below(clues, len(texts)),
+            self._below(lexical, descriptors, len(texts)),
             lexical_rows,
-            np.concatenate((np.zeros((1, clues.features.shape[1]), np.float32), clues.features)),
-            np.concatenate((np.zeros(1, np.float32), clues.strengths.max(axis=1))),
-            clues.mention_rows + 1,
-            cells[mentions.stop - 1],
+            np.concatenate((np.zeros((1, lexical.features.shape[1]), np.float32), lexical.features)),
+            np.concatenate((np.zeros(1, np.float32), strengths)),
+            lexical.mention_rows + 1,
+            cells[annotated.mentions.stop - 1],
+            lexical.owner[concepts],
+            labels - count,
+            concepts + 1,
+            self.statistics.heading_counts[labels],
+            np.column_stack((self.links.species[labels], self.links.descriptors[labels])).astype(np.int64),
             *self._priors,
+            self.statistics.qualifier_counts,
         )
-        return Batch(*map(torch.from_numpy, arrays)), mentions
+        return Batch(*map(torch.from_numpy, arrays))
 
-    def _below(self, clues: LexicalFeatures, count: int) -> Array:
-        below = np.zeros((count, len(self.tree), 3), dtype=np.uint8)
-        nodes, clue = self.tree.positions(clues.descriptor)
-        # Reaching a descriptor once is enough, so a clue pulls only along the shortest way to it.
-        shortest = nodes == self.tree.shallowest[clues.descriptor][clue]
-        _pass_upwards(
-            below, self.tree.parent, clues.owner, (clues.strengths * 255).astype(np.uint8, "C"), nodes, clue, shortest
-        )
+    def _below(self, lexical: LexicalFeatures, rows: Array, text_count: int) -> Array:
+        below = np.zeros((text_count, len(self.tree), 3), dtype=np.uint8)
+        nodes, source = self.tree.positions(lexical.label[rows])
+        # Reaching a descriptor once is enough, so its features guide the decoder only along its shortest path.
+        shortest = nodes == self.tree.shallowest[lexical.label[rows]][source]
+        strengths = (lexical.strengths * 255).astype(np.uint8, "C")
+        _pass_upwards(below, self.tree.parent, lexical.owner, strengths, nodes, rows[source], shortest)
         return below
 
     @cached_property
+    def _age_groups(self) -> Array:
+        groups = self.mesh.named(AGE_GROUPS if self.annotator.context_rules else ())
+        return np.array([(index, *AGE_GROUPS[name]) for name, index in groups.items()]).reshape(-1, 3)
+
+    @cached_property
     def _priors(self) -> list[Array]:
-        tree, headings, nodes = self.tree, self.statistics.heading_counts, self.statistics.node_counts
+        tree, nodes = self.tree, self.statistics.node_counts
+        headings = self.statistics.heading_counts[: len(self.mesh)]
         # Counts inherited from another MeSH edition can exceed those of the node above: hence the maxima.
         share = (nodes + 1 / tree.child_count[tree.parent]) / (np.maximum(nodes, nodes[tree.parent]) + 2)
         assign = (headings + 0.5) / (np.maximum(headings, nodes[tree.shallowest[: len(headings)]]) + 1)
-        return [prior.astype(np.float32) for prior in (np.log(share / (1 - share)), headings, assign)]
+        frequencies = np.array([descriptor.frequency for descriptor in self.mesh.descriptors])
+        return [prior.astype(np.float32) for prior in (np.log(share / (1 - share)), headings, assign, frequencies)]
 
 
 @compiled
 def _pass_upwards(
-    below: Array, parent: Array, owner: Array, strengths: Array, nodes: Array, clues: Array, shortest: Array
+    below: Array, parent: Array, owner: Array, strengths: Array, nodes: Array, rows: Array, shortest: Array
 ) -> None:
-    """Raise `below` to each clue's strengths, from each of its nodes up to the root."""
-    for row in range(len(nodes)):
-        text, mention, cue = owner[clues[row]], strengths[clues[row], 0], strengths[clues[row], 1]
-        for column, strength in enumerate((mention, cue, np.uint8(max(mention, cue) * shortest[row]))):
-            node = nodes[row]
+    """Raise `below` to each row's strengths, from each of its nodes up to the root."""
+    for at, row in enumerate(rows):
+        text, mention, cue = owner[row], strengths[row, 0], strengths[row, 1]
+        for column, strength in enumerate((mention, cue, np.uint8(max(mention, cue) * shortest[at]))):
+            node = nodes[at]
             while node != ROOT and below[text, node, column] < strength:
                 below[text, node, column] = strength
                 node = parent[node]

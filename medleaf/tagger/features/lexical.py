@@ -1,82 +1,116 @@
-"""What the words of a text say about each descriptor before the network reads it: mentions and cue phrases."""
+"""Lexical features: what a text's words say of each label, from mentions, cue phrases, MeSH's links and stated ages."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from medleaf.runtime.arrays import Array, run_starts
-from medleaf.tagger.features.mentions import Mentions
-from medleaf.tagger.features.statistics import Statistics, cue_phrases, term_rows
-from medleaf.text.tokens import ACRONYM, AFTER_GAP, BRACKETED, TITLE, Texts
+from medleaf.runtime.compiled import compiled
+from medleaf.tagger.features.annotation import LABEL_BITS, Annotated
+from medleaf.tagger.features.statistics import Statistics, collocations, cue_phrases, term_rows
+from medleaf.text.tokens import (
+    ACRONYM,
+    AFTER_GAP,
+    AGE_AVERAGE,
+    AGE_RANGE,
+    BRACKETED,
+    CAPITALISED,
+    KEYWORD,
+    SENTENCE_START,
+    TITLE,
+    Texts,
+)
 
-_MENTION_FEATURES, _CUE_FEATURES = 19, 6
-FEATURES = _MENTION_FEATURES + _CUE_FEATURES
-_DESCRIPTOR_BITS = 20
+# Where each group of columns begins. The first column of the mention and of the cue group is a rough probability.
+_CUES, _CONTEXT, _LINKS, _AGES, FEATURES = 19, 25, 31, 35, 38
+# How far a linked heading or a stated age counts as a cue, which is what opens a path in the tree decoder.
+_LINK_STRENGTH, _AGE_STRENGTH = 0.6, 0.5
 
 
 @dataclass(frozen=True)
 class LexicalFeatures:
-    """One row for each text and descriptor that has a clue."""
+    """One row for each text and label that has any, ordered by text and label."""
 
     owner: Array
-    descriptor: Array
+    label: Array
     features: Array
-    """[row, FEATURES]. The first of the mention features and the first of the cue features are rough probabilities."""
+    """[row, FEATURES]"""
+    strengths: Array
+    """[row, 2]: a rough probability of the label from its mentions, and another from all else."""
     mention_rows: Array
     """The row of each of the `Mentions`."""
 
-    @property
-    def strengths(self) -> Array:
-        """[row, 2]: a rough probability of the heading from its mentions, and another from its cues."""
-        return self.features[:, [0, _MENTION_FEATURES]]
 
-
-def lexical_features(texts: Texts, mentions: Mentions, statistics: Statistics) -> LexicalFeatures:
-    mention_keys = texts.owner[mentions.start] << _DESCRIPTOR_BITS | mentions.descriptor
-    mentioned, mention_features = _mention_features(texts, mentions, mention_keys, statistics)
-    cued, cue_features = _cue_features(texts, statistics)
-    keys = np.sort(np.concatenate((mentioned, cued)))
+def lexical_features(annotated: Annotated, statistics: Statistics, links: Array, ages: Array) -> LexicalFeatures:
+    """`links` is `Links.descriptors`. `ages` has a row for each age group: its descriptor, first age and end."""
+    mention_keys = annotated.mention_keys
+    mentioned, mention_features, context_features = _mention_features(annotated, mention_keys, statistics)
+    groups = {
+        0: (mentioned, mention_features),
+        _CUES: _cue_features(annotated, statistics),
+        _CONTEXT: (mentioned, context_features),
+        _LINKS: _link_features(mentioned, mention_features[:, 0], links, len(statistics.qualifier_counts)),
+        _AGES: _age_features(annotated.texts, ages),
+    }
+    keys = np.sort(np.concatenate([keys for keys, _ in groups.values()]), kind="stable")
     keys = keys[run_starts(keys)]
     features = np.zeros((len(keys), FEATURES), dtype=np.float32)
-    features[np.searchsorted(keys, mentioned), :_MENTION_FEATURES] = mention_features
-    features[np.searchsorted(keys, cued), _MENTION_FEATURES:] = cue_features
-    owner, descriptor = np.divmod(keys, 2**_DESCRIPTOR_BITS)
-    return LexicalFeatures(owner, descriptor, features, np.searchsorted(keys, mention_keys))
+    for first, (group_keys, values) in groups.items():
+        features[np.searchsorted(keys, group_keys), first : first + values.shape[1]] = values
+    linked = np.maximum(features[:, _LINKS], features[:, _LINKS + 1]) * _LINK_STRENGTH
+    aged = np.maximum(features[:, _AGES], features[:, _AGES + 1]) * _AGE_STRENGTH
+    strengths = np.column_stack((features[:, 0], np.maximum(features[:, _CUES], np.maximum(linked, aged))))
+    owner, label = np.divmod(keys, 2**LABEL_BITS)
+    return LexicalFeatures(owner, label, features, strengths, np.searchsorted(keys, mention_keys))
 
 
-def _mention_features(texts: Texts, mentions: Mentions, keys: Array, statistics: Statistics) -> tuple[Array, Array]:
-    start, last = mentions.start, mentions.stop - 1
-    literal, free = mentions.exact & ~mentions.gapped, ~mentions.nested
-    in_title = texts.flagged(TITLE)[start]
+def _mention_features(annotated: Annotated, keys: Array, statistics: Statistics) -> tuple[Array, Array, Array]:
+    texts, mentions = annotated.texts, annotated.mentions
+    start, last, literal, free = mentions.start, mentions.stop - 1, mentions.literal, ~annotated.nested
+    flags = texts.tokens["flags"][start]
+    in_title = flags & TITLE != 0
     gaps = np.cumsum(texts.flagged(AFTER_GAP))
     progress = texts.place[start] / texts.lengths[texts.owner[start]]
 
-    # A term that training seldom showed is trusted as its descriptor is, and an unseen descriptor as most are.
-    descriptor_seen, descriptor_right = statistics.mention_counts[mentions.descriptor].T
-    descriptor_trust = (descriptor_right + 2 * 0.35) / (descriptor_seen + 2)
-    term_seen, term_right = statistics.term_counts[term_rows(mentions)].T
-    trust = (term_right + 2 * descriptor_trust * np.where(literal, 1, 0.4)) / (term_seen + 2)
+    # Smoothed precision: a rare term backs off to its label's, and a rare label to the mean of all.
+    label_seen, label_right = statistics.mention_counts.take(mentions.label, axis=0).T
+    label_precision = (label_right + 2 * 0.35) / (label_seen + 2)
+    term_seen, term_right = statistics.term_counts.take(term_rows(mentions), axis=0).T
+    precision = (term_right + 2 * label_precision * np.where(literal, 1, 0.4)) / (term_seen + 2)
+
+    # How much the neighbouring words raise or lower that, as the logarithm of a ratio.
+    hashes, mention = collocations(annotated)
+    rows, asked = statistics.collocation_index.find(hashes)
+    seen, right = statistics.collocation_counts.take(rows, axis=0).T
+    lift = np.bincount(mention[asked], np.log((right / precision[mention[asked]] + 2) / (seen + 2)), len(keys))
+    in_context = np.minimum(1, precision * np.exp(lift))
 
     greatest = [
         np.ones(len(keys)),
-        trust,
-        trust * in_title,
-        trust * free,
-        descriptor_trust,
-        np.log(trust * 100).clip(min=0) / 3,
+        precision,
+        precision * in_title,
+        precision * free,
+        label_precision,
+        np.log(precision * 100).clip(min=0) / 3,
         np.log1p(term_seen) / 5,
         in_title,
         literal,
         gaps[last] == gaps[start],
-        texts.flagged(ACRONYM)[start],
+        flags & ACRONYM != 0,
         np.log(mentions.stop - start) * ~mentions.gapped,
         1 - progress,
         progress,
         np.log1p(_abbreviation_uses(texts)[mentions.stop]) * free,
+        in_context,
+        in_context * in_title,
+        lift,
+        flags & KEYWORD != 0,
+        flags & (CAPITALISED | ACRONYM | SENTENCE_START | TITLE) == CAPITALISED,
     ]
-    keys, best, totals = _by_key(keys, greatest, [np.ones(len(keys)), free & ~mentions.gapped, trust])
+    keys, best, totals = _by_key(keys, greatest, [np.ones(len(keys)), free & ~mentions.gapped, precision, in_context])
     strength = np.minimum(1, (best[:, 1] + 2 * best[:, 2]) * 0.6 * np.sqrt(totals[:, 0]))
-    return keys, np.column_stack((strength, best, np.log1p(totals)))
+    totals = np.log1p(totals)
+    return keys, np.column_stack((strength, best[:, :15], totals[:, :3])), np.column_stack((best[:, 15:], totals[:, 3]))
 
 
 def _abbreviation_uses(texts: Texts) -> Array:
@@ -89,25 +123,63 @@ def _abbreviation_uses(texts: Texts) -> Array:
     return uses
 
 
-def _cue_features(texts: Texts, statistics: Statistics) -> tuple[Array, Array]:
-    phrases, token = cue_phrases(texts)
+def _cue_features(annotated: Annotated, statistics: Statistics) -> tuple[Array, Array]:
+    texts = annotated.texts
+    phrases, token = cue_phrases(texts, annotated.words)
     cue, phrase = statistics.cue_index.find(phrases)
     token = token[phrase]
-    precision, recall = statistics.cue_shares[cue].T / np.float32(255)
+    precision, recall = statistics.cue_shares.take(cue, axis=0).T / np.float32(255)
     keys, best, totals = _by_key(
-        texts.owner[token] << _DESCRIPTOR_BITS | statistics.cue_descriptors[cue],
+        texts.owner[token] << LABEL_BITS | statistics.cue_labels[cue],
         [precision, precision * texts.flagged(TITLE)[token], np.sqrt(precision * recall)],
         [precision, precision**3, precision * recall],
     )
     return keys, np.column_stack((best, np.log1p(totals)))
 
 
+def _link_features(keys: Array, strength: Array, links: Array, descriptor_count: int) -> tuple[Array, Array]:
+    """A mentioned concept suggests the headings that it maps to, and a drug its pharmacological actions."""
+    owner, label = np.divmod(keys, 2**LABEL_BITS)
+    targets = links.take(label, axis=0)
+    source, slot = np.nonzero(targets >= 0)
+    columns = [
+        strength[source] * kind for kind in (label[source] >= descriptor_count, label[source] < descriptor_count)
+    ]
+    keys, best, totals = _by_key(owner[source] << LABEL_BITS | targets[source, slot], columns, columns)
+    return keys, np.column_stack((best, np.log1p(totals)))
+
+
+def _age_features(texts: Texts, groups: Array) -> tuple[Array, Array]:
+    """Whether an age group overlaps a stated range, holds a stated average, or lies outside all stated ranges."""
+    tokens = np.flatnonzero(texts.flagged(AGE_RANGE | AGE_AVERAGE))
+    low, high = texts.tokens["ages"][tokens].T[..., None]
+    descriptor, first, end = groups.T
+    is_range = texts.flagged(AGE_RANGE)[tokens, None]
+    overlaps = (low < end) & (high >= first)  # [token, group]
+    columns = [overlaps & is_range, overlaps & ~is_range, np.broadcast_to(is_range, overlaps.shape)]
+    keys = texts.owner[tokens, None] << LABEL_BITS | descriptor.astype(np.int64)
+    keys, best, _ = _by_key(keys.ravel(), [column.ravel() for column in columns], [])
+    best[:, 2] *= 1 - np.maximum(best[:, 0], best[:, 1])
+    return keys, best
+
+
 def _by_key(keys: Array, greatest: list[Array], summed: list[Array]) -> tuple[Array, Array, Array]:
     """The distinct keys, and for each the maximum of some columns and the sum of others."""
-    order = np.argsort(keys, kind="stable")
-    starts = run_starts(keys[order])
-    best, totals = (
-        reduction.reduceat(np.array(columns, dtype=np.float32).take(order, axis=1), starts, axis=1).T
-        for reduction, columns in ((np.maximum, greatest), (np.add, summed))
-    )
-    return keys[order[starts]], best, totals
+    columns = np.array([*greatest, *summed], dtype=np.float32)
+    distinct, reduced = _reduce(keys, np.argsort(keys), columns, len(greatest))
+    return distinct, reduced[:, : len(greatest)], reduced[:, len(greatest) :]
+
+
+@compiled
+def _reduce(keys: Array, order: Array, columns: Array, first_summed: int) -> tuple[Array, Array]:
+    distinct, reduced, count = np.empty_like(keys), np.empty((len(keys), len(columns)), np.float32), 0
+    for row in order:
+        new = not count or keys[row] != distinct[count - 1]
+        count += new
+        distinct[count - 1] = keys[row]
+        for column in range(len(columns)):
+            value, before = columns[column, row], reduced[count - 1, column]
+            reduced[count - 1, column] = (
+                value if new else max(value, before) if column < first_summed else value + before
+            )
+    return distinct[:count], reduced[:count]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from medleaf.tagger.features.featuriser import ERA_COUNT
 from medleaf.tagger.features.vocabulary import PADDING
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.embedding import Embedding
-from medleaf.text.tokens import FLAG_COMBINATIONS, TITLE
+from medleaf.text.tokens import FLAG_COMBINATIONS, METADATA, TITLE
 
 _PLACES = 6
 _POOLING_HEADS = 4
@@ -28,6 +29,21 @@ def attend(queries: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
     return sums[:, 0]
 
 
+class AttentionPooling(nn.Module):
+    """A head's own vector for each text, from the pooled state and from attention with learned queries."""
+
+    def __init__(self, width: int, *, heads: int, size: int) -> None:
+        super().__init__()
+        self.queries = nn.Parameter(torch.randn(heads, width) * 0.3)
+        self.project = nn.Linear((heads + 4) * width, size)
+
+    def forward(self, encoded: Encoded) -> Tensor:
+        # The factor speeds up learning: attention must become sharp to find a single word such as "randomized".
+        attended = attend(4 * self.queries.expand(len(encoded.states), -1, -1), encoded.states, encoded.padding)
+        vectors: Tensor = self.project(torch.cat((attended.flatten(1), encoded.pooled), dim=1))
+        return vectors
+
+
 class Encoder(nn.Module):
     taps: Tensor | None
 
@@ -45,6 +61,7 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.pooling_queries = nn.Parameter(torch.randn(_POOLING_HEADS, width) * 0.3)
         self.pool = nn.Sequential(nn.Linear((_POOLING_HEADS + 2) * width + 2, 4 * width), nn.GELU(), nn.Dropout(0.2))
+        self.eras = Embedding(ERA_COUNT, 4 * width)
         self.dropout = nn.Dropout(0.1)
         self.register_buffer("taps", None, persistent=False)
 
@@ -65,12 +82,13 @@ class Encoder(nn.Module):
         rows = rows.unfold(1, 3, 1) * 3 + torch.arange(3, device=words.device)
         return nn.functional.embedding_bag(rows.reshape(-1, 6), taps, mode="sum").view(*words.shape, -1).float()
 
-    def forward(self, words: Tensor, flags: Tensor) -> Encoded:
+    def forward(self, words: Tensor, flags: Tensor, era: Tensor) -> Encoded:
         real = (words != PADDING).float()  # [B, T]
         parts = torch.stack((real, (flags & TITLE).float()), dim=1)  # [B, 2, T]: the whole text, and its title
         lengths = parts.sum(dim=2, keepdim=True)
         means = parts / lengths.clamp(min=1)
-        place = (torch.arange(words.shape[1], device=words.device) * _PLACES // lengths[:, 0]).long()
+        text_length = (real * (flags & METADATA == 0)).sum(dim=1, keepdim=True)
+        place = (torch.arange(words.shape[1], device=words.device) * _PLACES // text_length).long()
         roles = flags * _PLACES + place.clamp(max=_PLACES - 1)
         mask = real.unsqueeze(2)
         states = (self.words(words) + self.roles(roles)).mul_(mask)
@@ -91,7 +109,7 @@ class Encoder(nn.Module):
         attended = attend(self.pooling_queries.expand(len(words), -1, -1), states, padding)
         pooled = (attended, means @ states, lengths.log1p() / 3)
         pooled = self.pool(torch.cat([part.flatten(1) for part in pooled], dim=1))
-        return Encoded(states.float(), padding, pooled.float())
+        return Encoded(states.float(), padding, pooled.float() + self.eras(era))
 
 
 class RecurrentEncoder(nn.Module):
@@ -102,7 +120,7 @@ class RecurrentEncoder(nn.Module):
         self.words = Embedding(word_count, config.width)
         self.gru = nn.GRU(config.width, config.width, batch_first=True)
 
-    def forward(self, words: Tensor, flags: Tensor) -> Encoded:
+    def forward(self, words: Tensor, flags: Tensor, era: Tensor) -> Encoded:
         states = self.gru(self.words(words))[0].float()
         padding = (words == PADDING).unsqueeze(1) * -1e4
         return Encoded(states, padding, states.new_zeros(len(words), 4 * states.shape[2]))

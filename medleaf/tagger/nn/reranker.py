@@ -23,8 +23,10 @@ class Reranker(nn.Module):
         self.output = nn.Linear(hidden, hidden)
         self.classifier = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 2))
 
-    def forward(self, descriptor: Tensor, real: Tensor, logit: Tensor, hidden: Tensor, query: Tensor) -> Tensor:
-        """[B, reranked, 2]: a correction to each one's log-odds, and the log-odds that it is a main topic."""
+    def forward(
+        self, descriptor: Tensor, real: Tensor, logit: Tensor, hidden: Tensor, query: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """For each top candidate: a correction to its log-odds, the log-odds that it is major, and its state."""
         logit = logit.detach()
         probability = logit.sigmoid() * real
         # above[b, i, j]: candidate j is a parent or grandparent of candidate i.
@@ -39,5 +41,6 @@ class Reranker(nn.Module):
         attention_bias = torch.where(real, nn.functional.logsigmoid(logit), -1e4)[:, None, None, :]
         attended = nn.functional.scaled_dot_product_attention(heads[0], heads[1], heads[2], attn_mask=attention_bias)
         hidden = hidden + self.output(attended.transpose(1, 2).flatten(2))
-        logits: Tensor = self.classifier(self.norms[1](hidden))
-        return logits
+        hidden = self.norms[1](hidden)
+        correction, major_logit = self.classifier(hidden).unbind(2)
+        return correction, major_logit, hidden

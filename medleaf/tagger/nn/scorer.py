@@ -4,14 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from medleaf.tagger.features import lexical
-from medleaf.tagger.features.featuriser import NAME_WORDS, Batch
+from medleaf.tagger.features.featuriser import Batch
 from medleaf.tagger.features.vocabulary import PADDING
 from medleaf.tagger.nn.candidates import Candidates
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.embedding import Embedding
 from medleaf.tagger.nn.encoder import Encoded, attend
 
-_OWN_FEATURES = 11
+NAME_WORDS = 5
+_OWN_FEATURES = 13
 
 
 class CandidateScorer(nn.Module):
@@ -46,9 +47,15 @@ class CandidateScorer(nn.Module):
         return nn.functional.embedding(group, query), nn.functional.embedding(group, output)
 
     def forward(
-        self, candidates: Candidates, query: Tensor, output: Tensor, encoded: Encoded, batch: Batch
-    ) -> tuple[Tensor, Tensor]:
-        """Each candidate's log-odds, [B, K], and its hidden state, [B, K, scorer_width]."""
+        self,
+        candidates: Candidates,
+        query: Tensor,
+        output: Tensor,
+        mention_states: Tensor,
+        encoded: Encoded,
+        batch: Batch,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each candidate's log-odds, [B, K]; its hidden state, [B, K, scorer_width]; and its context, [B, K, width]."""
         width = query.shape[2]
         context = attend(query, encoded.states, encoded.padding)
         pooled = self.from_pooled(encoded.pooled).unsqueeze(1)
@@ -64,11 +71,11 @@ class CandidateScorer(nn.Module):
         hidden = (
             self.from_features(features)
             + self.from_vectors(torch.cat((output, query * context), dim=2))
-            + nn.functional.embedding(rows, self._mention_states(encoded, batch))
+            + nn.functional.embedding(rows, mention_states)
             + pooled[..., 2 * width :]
         ).relu()
         hidden = hidden + self.refine(hidden).relu()
-        return self.classifier(hidden).squeeze(2) + (local + overall) * 0.5, hidden
+        return self.classifier(hidden).squeeze(2) + (local + overall) * 0.5, hidden, context
 
     def _features(self, candidates: Candidates, batch: Batch, local: Tensor, overall: Tensor) -> Tensor:
         ids = self.name_words[candidates.descriptor].long()
@@ -76,6 +83,7 @@ class CandidateScorer(nn.Module):
         name_length = (ids != PADDING).sum(dim=2).clamp(min=1)
         in_text, in_title = ((presence >= level).sum(dim=2) / name_length for level in (1, 2))
         counts = batch.heading_counts[candidates.descriptor]
+        frequency = batch.frequencies[candidates.descriptor].log1p()
         features = (
             local / 2,
             overall / 2,
@@ -88,11 +96,13 @@ class CandidateScorer(nn.Module):
             (in_text == 1).float(),
             in_title,
             name_length / 3,
+            frequency / 3 - 3,
+            (frequency - counts.log1p()) / 2 - 3,
         )
         return torch.stack(features, dim=2)
 
-    def _mention_states(self, encoded: Encoded, batch: Batch) -> Tensor:
-        """[lexical row, scorer_width]: the mean of the encoder's states where the descriptor is mentioned."""
+    def mention_states(self, encoded: Encoded, batch: Batch) -> Tensor:
+        """[lexical row, scorer_width]: the mean of the encoder's states where the label is mentioned."""
         states: Tensor = self.from_mentions(encoded.states.flatten(0, 1).index_select(0, batch.mention_tokens))
         size = len(batch.lexical_features)
         counts = torch.bincount(batch.mention_rows, minlength=size).clamp(min=1).unsqueeze(1)

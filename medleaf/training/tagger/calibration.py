@@ -1,7 +1,8 @@
-"""Chooses, on validation articles, how logits become probabilities and where the thresholds lie."""
+"""Chooses, on validation articles, how logits become probabilities and where each output's threshold lies."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -11,38 +12,102 @@ from medleaf.article import Article
 from medleaf.errors import TrainingError
 from medleaf.runtime.arrays import Array
 from medleaf.tagger.model import Calibration, Model
-from medleaf.tagger.scoring import score_articles
+from medleaf.tagger.nn.heads import DESCRIPTORS
+from medleaf.tagger.pipeline import score_articles
+from medleaf.training.tagger.targets import TARGETS, Labeller
 
-# The nearest to one half first: few validation articles leave many tied, and an end of that range has no margin.
-_THRESHOLDS = np.array(sorted(range(5, 96), key=lambda hundredths: abs(hundredths - 50))) / 100
+log = logging.getLogger(__name__)
 
-
-def calibrate(model: Model, articles: Sequence[Article]) -> tuple[Calibration, float]:
-    """The calibration, and the micro-F1 that it gives on these articles."""
-    rows = []
-    for number, scored in score_articles(replace(model, calibration=Calibration()), articles, [False] * len(articles)):
-        majors = {heading.ui: heading.major for heading in articles[number].headings}
-        uis = [model.featuriser.mesh.descriptors[index].ui for index in scored.descriptor]
-        any_major = any(majors.values())
-        truth = np.array([(ui in majors, bool(majors.get(ui)), any_major) for ui in uis])
-        rows.append(np.vstack((scored.score, scored.major_score, truth.T)))
-    score, major_score, true, major, flagged = np.hstack(rows) if rows else np.zeros((5, 0))
-    if len(np.unique(true)) < 2:
-        raise TrainingError("the model finds nothing to tell apart in the validation articles: more data is needed")
-
-    logits = logit(score.clip(1e-6, 1 - 1e-6))
-    fit = LogisticRegression().fit(logits[:, None], true)
-    scale, shift = float(fit.coef_[0, 0]), float(fit.intercept_[0])
-    score = expit(logits * scale + shift)
-    threshold, f1 = _best_threshold(score, true, sum(len(article.headings) for article in articles))
-
-    given = (score >= threshold) & (flagged > 0)
-    major_count = sum(heading.major is True for article in articles for heading in article.headings)
-    # With no major flags to learn from, no tag gets one.
-    major_threshold = _best_threshold(major_score[given], major[given], major_count)[0] if major_count else 2.0
-    return Calibration(scale=scale, shift=shift, threshold=threshold, major_threshold=major_threshold), f1
+# A choice is shrunk towards the prior one, and counts half if it rests on this many articles.
+_PRIOR_ARTICLES = 200
+_LEAST_THRESHOLD = 0.03
 
 
-def _best_threshold(score: Array, true: Array, true_count: int) -> tuple[float, float]:
-    f1 = [2 * true[score >= cut].sum() / ((score >= cut).sum() + true_count) for cut in _THRESHOLDS]
-    return float(_THRESHOLDS[np.argmax(f1)]), float(max(f1))
+def best_threshold(scores: Array, true: Array, true_count: int | None = None) -> tuple[float, float]:
+    """The threshold with the best micro-F1, and that F1. Give `true_count` if some true labels have no score."""
+    scores, true = scores.ravel(), true.ravel().astype(bool)
+    # Only a true label's score can be the lowest accepted: any lower adds nothing but false ones.
+    cuts, ordered = np.unique(scores[true]), np.sort(scores)
+    if not len(cuts):
+        return np.inf, 0.0
+    hits, given = (len(some) - np.searchsorted(some, cuts) for some in (np.sort(scores[true]), ordered))
+    f1 = 2 * hits / (given + (true_count or true.sum()))
+    cut, below = float(cuts[f1.argmax()]), float(ordered[max(0, len(ordered) - given[f1.argmax()] - 1)])
+    return (cut + below) / 2 if np.isfinite(below) else cut, float(f1.max())
+
+
+@dataclass(frozen=True)
+class _Decisions:
+    """One output's scores on the articles whose field is known."""
+
+    scores: Array
+    true: Array
+    true_count: int
+    articles: int
+    """Those with a true label."""
+
+    @property
+    def weight(self) -> float:
+        return self.articles / (self.articles + _PRIOR_ARTICLES)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The articles are read as title and abstract alone, as most users send them."""
+
+    model: Model
+    articles: Sequence[Article]
+    labeller: Labeller
+
+    def descriptor_f1(self) -> float:
+        found = self._decisions(DESCRIPTORS, Calibration())
+        return best_threshold(found.scores, found.true, found.true_count)[1]
+
+    def calibrate(self, outputs: Sequence[str], prior: Calibration) -> tuple[Calibration, dict[str, float]]:
+        """The calibration of these outputs, and the micro-F1 that each reaches with it."""
+        found = self._decisions(DESCRIPTORS, Calibration())
+        if len(np.unique(found.true)) < 2:
+            raise TrainingError("the model finds nothing to tell apart in the validation articles: more data is needed")
+        logits = logit(found.scores.clip(1e-6, 1 - 1e-6))
+        fit = LogisticRegression().fit(logits[:, None], found.true)
+        scale = prior.scale + (float(fit.coef_[0, 0]) - prior.scale) * found.weight
+        shift = prior.shift + (float(fit.intercept_[0]) - prior.shift) * found.weight
+
+        thresholds: dict[str, float] = {}
+        f1 = {}
+        for name in outputs:
+            target = TARGETS[name]
+            if name == DESCRIPTORS:
+                found = replace(found, scores=expit(logits * scale + shift))
+            else:  # The thresholds so far are in force, since this output may be conditional on one.
+                floor = {name: 0 if target.recall else _LEAST_THRESHOLD}
+                found = self._decisions(name, Calibration(scale=scale, shift=shift, thresholds=thresholds | floor))
+            threshold = _threshold(found, prior.thresholds.get(name, target.threshold), target.recall)
+            if threshold is not None:
+                thresholds[name], given = threshold, found.scores >= threshold
+                f1[name] = round(2 * float(found.true[given].sum()) / max(1, int(given.sum()) + found.true_count), 4)
+                log.info("%s: threshold %g, micro-F1 %.4f on the validation articles", name, threshold, f1[name])
+        return Calibration(scale=scale, shift=shift, thresholds=thresholds), f1
+
+    def _decisions(self, name: str, calibration: Calibration) -> _Decisions:
+        truths = ((one, TARGETS[name].labels(self.labeller, one)) for one in self.articles)
+        known = [(Article(title=one.title, abstract=one.abstract), true) for one, true in truths if true is not None]
+        rows: list[tuple[float, bool]] = []
+        model = replace(self.model, calibration=calibration)
+        for number, scores in score_articles(model, [article for article, _ in known], [False] * len(known)):
+            if not isinstance(scores, str):
+                descriptors = zip(scores.descriptor.tolist(), scores.score.tolist(), strict=True)
+                labels = descriptors if name == DESCRIPTORS else scores.labels.get(name, {}).items()
+                rows += [(score, label in known[number][1]) for label, score in labels]
+        values, true = np.array(rows).reshape(-1, 2).T
+        return _Decisions(values, true, sum(len(true) for _, true in known), sum(bool(true) for _, true in known))
+
+
+def _threshold(found: _Decisions, prior: float | None, recall: float | None) -> float | None:
+    hits = np.sort(found.scores[found.true > 0])
+    if recall:
+        # With fewer true labels than this, not even the lowest score is evidence of such a recall.
+        return float(hits[int(len(hits) * (1 - recall))]) * 0.99 if len(hits) >= round(1 / (1 - recall)) else prior
+    if not len(hits) or prior is None:
+        return prior
+    return round(prior + (best_threshold(found.scores, found.true, found.true_count)[0] - prior) * found.weight, 2)

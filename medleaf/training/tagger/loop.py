@@ -5,21 +5,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
 from rich.progress import Progress
 
 from medleaf.errors import TrainingError
-from medleaf.runtime.atomic import atomic
 from medleaf.runtime.device import has_bfloat16
 from medleaf.runtime.threads import prefetch
 from medleaf.tagger.features.featuriser import Batch, Featuriser
 from medleaf.tagger.features.vocabulary import PADDING, UNKNOWN
 from medleaf.tagger.nn.network import Network
+from medleaf.training.run_directory import RunDirectory, Stateful
 from medleaf.training.tagger.batches import Planned, plan_epoch
 from medleaf.training.tagger.corpus import Corpus, Examples
-from medleaf.training.tagger.losses import decoder_loss, descriptor_loss, node_chances
+from medleaf.training.tagger.losses import decoder_loss, node_chances, output_loss
 from medleaf.training.tagger.optimizers import Optimizers
 from medleaf.training.tagger.process_group import ProcessGroup
 from medleaf.training.tagger.recipe import Recipe
@@ -34,39 +33,41 @@ class Trainer:
     network: Network
     corpus: Corpus
     featurisers: Sequence[Featuriser]
-    """For each fold, a featuriser whose statistics never saw it."""
+    """For each fold, a featuriser whose statistics leave it out."""
     recipe: Recipe
-    state_file: Path
+    run: RunDirectory
     progress: Progress
     group: ProcessGroup
 
-    def run(self, validate: Callable[[], float]) -> None:
+    def train(self, validate: Callable[[], float]) -> None:
         # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
         torch.set_flush_denormal(True)
         optimizers = Optimizers(self.network, self.recipe, self.group.size)
-        step = self._restore(optimizers)
+        parts: dict[str, Stateful] = {"network": self.network} | {str(i): one for i, one in enumerate(optimizers.all)}
+        if step := self.run.restore("network", parts):
+            log.info("Resuming at step %d", step)
         steps_per_epoch = len(self._share(0))
         total = steps_per_epoch * self.recipe.epochs
         task = self.progress.add_task("Training", total=total, completed=step)
         saved = time.monotonic()
         for epoch in range(step // steps_per_epoch, self.recipe.epochs):
             self.network.train()
-            # The leader's batches decide the turns, so that all processes keep the same tables.
+            # The main process's batches decide the folds, so that all processes keep the same embeddings.
             folds = [planned.fold for planned in plan_epoch(self.corpus, self.recipe, epoch)[:: self.group.size]]
-            for lesson in self._read_ahead(self._share(epoch)[step % steps_per_epoch :]):
+            for inputs in self._read_ahead(self._share(epoch)[step % steps_per_epoch :]):
                 optimizers.turn_to(folds[step % steps_per_epoch])
                 torch.manual_seed((self.recipe.seed * 1_000_003 + step * self.group.size + self.group.rank) % 2**32)
-                loss = self._learn(*lesson)
+                loss = self._learn(*inputs)
                 optimizers.step(step, total)
                 step += 1
                 self.progress.advance(task)
                 if self.group.is_main and time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-                    self._save(optimizers, step)
+                    self.run.save("network", step, parts)
                     saved = time.monotonic()
                     log.info("Step %d of %d: loss %.1f", step, total, loss)
             self.network.eval()
             if self.group.is_main:
-                self._save(optimizers, step)
+                self.run.save("network", step, parts)
                 f1 = validate()
                 log.info("Epoch %d of %d: micro-F1 %.4f on the validation articles", epoch + 1, self.recipe.epochs, f1)
         self.network.eval()
@@ -79,7 +80,11 @@ class Trainer:
     def _read_ahead(self, plan: list[Planned]) -> Iterator[tuple[Examples, Featuriser, Batch]]:
         def read(planned: Planned) -> tuple[Examples, Featuriser, Batch]:
             examples, featuriser = planned.read(self.corpus), self.featurisers[planned.fold]
-            return examples, featuriser, featuriser.read(examples.texts)[0]
+            return (
+                examples,
+                featuriser,
+                featuriser.featurise(featuriser.annotator.annotate(examples.texts), examples.years),
+            )
 
         if self.group.device.type == "cpu":
             yield from map(read, plan)
@@ -99,24 +104,10 @@ class Trainer:
             network.decoder, encoded, batch, examples, featuriser.tree, chances
         )
         if network.config.scored:
-            loss = loss + descriptor_loss(network.decode(encoded, batch), examples, len(featuriser.mesh))
+            loss = loss + output_loss(network.decode(encoded, batch).outputs, examples)
         loss = loss / recipe.batch_size
         if not loss.isfinite():
             raise TrainingError("training diverged: lower the learning rates")
         loss.backward()
         self.group.average_gradients(network.parameters())
         return loss.item()
-
-    def _save(self, optimizers: Optimizers, step: int) -> None:
-        with atomic(self.state_file) as draft:
-            torch.save({"step": step, "network": self.network.state_dict(), "optimizers": optimizers.states()}, draft)
-
-    def _restore(self, optimizers: Optimizers) -> int:
-        """The number of steps already taken."""
-        if not self.state_file.exists():
-            return 0
-        state = torch.load(self.state_file, map_location="cpu", weights_only=True)
-        self.network.load_state_dict(state["network"])
-        optimizers.restore(state["optimizers"])
-        log.info("Resuming at step %d", state["step"])
-        return int(state["step"])

@@ -1,4 +1,4 @@
-"""What the network is trained to do."""
+"""The losses of the tree decoder and of the outputs."""
 
 import torch
 from torch import Tensor
@@ -8,12 +8,11 @@ from medleaf.mesh.tree import Tree
 from medleaf.runtime.arrays import Array
 from medleaf.tagger.features.featuriser import Batch
 from medleaf.tagger.nn.encoder import Encoded
-from medleaf.tagger.nn.network import Decoded
+from medleaf.tagger.nn.heads import DESCRIPTORS, Output
 from medleaf.tagger.nn.tree_decoder import TreeDecoder
 from medleaf.training.tagger.corpus import Examples
 from medleaf.training.tagger.counting import true_nodes
-
-_ABSENT = -2
+from medleaf.training.tagger.targets import TARGETS
 
 
 def node_chances(node_counts: Array) -> Tensor:
@@ -27,10 +26,10 @@ def decoder_loss(
     """Teacher forcing: follow the true paths, and at each node on them learn which children to open."""
     on_path = torch.zeros(len(batch), len(tree), dtype=torch.bool, device=batch.words.device)
     on_path[tuple(map(torch.from_numpy, true_nodes(examples, tree)))] = True
-    frontier, view = decoder.start(encoded)
+    frontier, memory = decoder.start(encoded)
     logits, targets = [], []
     while len(frontier.node):
-        children = decoder.expand(frontier, view, batch)
+        children = decoder.expand(frontier, memory, batch)
         true = on_path[children.owner, children.node]
         counted = slice(None) if chances is None else chances[frontier.node].bernoulli().bool()[children.parent]
         logits.append(children.logit[counted])
@@ -39,26 +38,24 @@ def decoder_loss(
     return _summed(torch.cat(logits), torch.cat(targets))
 
 
-def candidate_truth(decoded: Decoded, examples: Examples, descriptor_count: int) -> tuple[Tensor, Tensor]:
-    """[B, K] each: whether a candidate is a heading, and its major flag, which is negative where it is not known."""
-    majors = torch.full((len(examples.texts), descriptor_count), _ABSENT, dtype=torch.int8)
-    majors[torch.from_numpy(examples.owner), torch.from_numpy(examples.descriptor)] = torch.from_numpy(examples.major)
-    major = majors.to(decoded.logit.device).gather(1, decoded.candidates.descriptor)
-    return (major != _ABSENT) & decoded.candidates.real, major
+def output_loss(outputs: dict[str, Output], examples: Examples) -> Tensor:
+    """Binary cross-entropy on each output, where the record gives the field and the output's condition is true.
 
-
-def descriptor_loss(decoded: Decoded, examples: Examples, descriptor_count: int) -> Tensor:
-    """Only on candidates that the decoder reached by itself.
-
-    Were the true headings added to them, the scorer would learn that an unlikely candidate must be right.
+    The true headings are not added to the candidates: the scorer would learn that an unlikely one must be right.
     """
-    true, major = candidate_truth(decoded, examples, descriptor_count)
-    real, flagged = decoded.candidates.real, decoded.reranked & (major >= 0)
-    return (
-        0.5 * _summed(decoded.first_logit[real], true[real])
-        + 0.5 * _summed(decoded.logit[real], true[real])
-        + 0.2 * _summed(decoded.major_logit[flagged], major[flagged])
-    )
+    truths: dict[str, Tensor] = {}
+    losses = []
+    for name, output in outputs.items():
+        target, device = DESCRIPTORS if name == "first_pass" else name, output.logit.device
+        counted = output.real & torch.from_numpy(examples.known(target)).to(device)[output.owner]
+        if output.given:
+            counted &= truths[output.given[0]].take(output.given[1])
+        cells = counted.flatten().nonzero().squeeze(1)
+        owner, label = (torch.from_numpy(column).to(device) for column in examples.labels(target))
+        true = torch.isin(output.owner.take(cells) << 32 | output.label.take(cells), owner << 32 | label)
+        truths[name] = counted.new_zeros(counted.numel()).index_put_((cells,), true)
+        losses.append(TARGETS[target].loss_weight * _summed(output.logit.take(cells), true))
+    return torch.stack(losses).sum()
 
 
 def _summed(logits: Tensor, targets: Tensor) -> Tensor:

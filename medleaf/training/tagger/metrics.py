@@ -1,7 +1,7 @@
-"""How well tags agree with NLM's headings."""
+"""How well predictions agree with NLM's indexing. An article counts for a field only if its record gives that field."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from medleaf.mesh.check_tags import CHECK_TAGS
 from medleaf.mesh.tree import CATEGORIES, ROOT, TREELESS, Tree
 from medleaf.runtime.arrays import Array
 from medleaf.tagger.features.featuriser import Featuriser
-from medleaf.tagger.prediction import Tag
+from medleaf.tagger.prediction import Prediction
 
 _FREQUENCIES = {"0": 0, "1-4": 1, "5-19": 5, "20-99": 20, "100-999": 100, "1000+": 1000}
 _SCORE_BINS = 10
+_TRIAL = "Randomized Controlled Trial"
+_SCREENING_TYPES = _TRIAL, "Review", "Systematic Review", "Meta-Analysis", "Case Reports"
 
 
 class Agreement:
@@ -70,18 +72,26 @@ class Scorecard:
     def __init__(self, featuriser: Featuriser, threshold: float) -> None:
         self.featuriser, self.threshold = featuriser, threshold
         self.articles = 0
-        self._all, self._major = Agreement(), Agreement()
+        self._all, self._major, self._pairs, self._types, self._concepts = (Agreement() for _ in range(5))
+        self._filtered: Counter[tuple[bool, bool]] = Counter()  # By whether it is a trial, and whether it is kept.
         self._distance_sum, self._distance_count = 0.0, 0
         self._bins = np.zeros((_SCORE_BINS, 3))  # Tags, the sum of their scores, and how many were right.
 
-    def add(self, article: Article, scored: Sequence[Tag]) -> None:
-        """`scored` also holds tags under the threshold, which count towards calibration only."""
-        true = {heading.ui for heading in article.headings}
+    def add(self, article: Article, prediction: Prediction) -> None:
+        """`prediction` also holds tags under the threshold, which count towards calibration only."""
+        true, scored = {heading.ui for heading in article.headings}, prediction.tags
         tags = [tag for tag in scored if tag.score >= self.threshold]
         self.articles += 1
         self._all.add(true, {tag.ui for tag in tags})
         if major := {heading.ui for heading in article.headings if heading.major}:
             self._major.add(major, {tag.ui for tag in tags if tag.major})
+        if pairs := {f"{one.ui}/{qualifier.ui}" for one in article.headings for qualifier in one.qualifiers}:
+            self._pairs.add(pairs, {f"{tag.ui}/{qualifier.ui}" for tag in tags for qualifier in tag.qualifiers})
+        if types := set(article.publication_types):
+            self._types.add(types, {one.name for one in prediction.publication_types})
+            self._filtered[_TRIAL in types, prediction.possible_rct] += 1
+        if article.supplementary is not None:
+            self._concepts.add({one.ui for one in article.supplementary}, {one.ui for one in prediction.supplementary})
         index = self.featuriser.mesh.index
         if known := [index[ui] for ui in true if ui in index]:
             given = np.array([index[tag.ui] for tag in tags], dtype=np.int64)
@@ -113,6 +123,18 @@ class Scorecard:
             "check_tags": self._all.micro(check_tags),
             "without_check_tags": self._all.micro(self._all.headings() - check_tags),
             "major": self._major.micro(),
+            "qualifier_pairs": self._pairs.micro(),
+            "publication_types": self._types.micro(_SCREENING_TYPES),
+            "supplementary": self._concepts.micro(),
+            "trial_filter": {
+                "trials": (trials := self._filtered[True, True] + self._filtered[True, False]),
+                "recall": round(self._filtered[True, True] / max(trials, 1), 4),
+                "removed": round(
+                    sum(self._filtered[one, False] for one in (True, False)) / max(self._filtered.total(), 1), 4
+                ),
+            },
+            "by_check_tag": {mesh.descriptors[mesh.index[ui]].name: self._all.micro([ui]) for ui in sorted(check_tags)},
+            "by_publication_type": {name: self._types.micro([name]) for name in _SCREENING_TYPES},
             "by_frequency": {name: self._all.micro(uis) for name, uis in by_frequency.items() if uis},
             "by_category": {name: self._all.micro(uis) for name, uis in by_category.items() if uis},
             "calibration": [

@@ -43,10 +43,10 @@ class Optimizers:
             {"params": headings, "lr": recipe.heading_learning_rate, "floor": 2e-6 * scale, "weight_decay": 0.05},
         ]
         self._adagrad = FoldAdagrad(tables) if recipe.adagrad else None
-        self._all: list[torch.optim.Optimizer] = [self._adagrad] if self._adagrad else []
-        self._all.append(torch.optim.AdamW(groups if self._adagrad else groups + tables, betas=(0.9, 0.99), fused=True))
+        self.all: list[torch.optim.Optimizer] = [self._adagrad] if self._adagrad else []
+        self.all.append(torch.optim.AdamW(groups if self._adagrad else groups + tables, betas=(0.9, 0.99), fused=True))
         if matrices:
-            self._all.append(Muon(matrices, lr=recipe.learning_rate, weight_decay=0.15))
+            self.all.append(Muon(matrices, lr=recipe.learning_rate, weight_decay=0.15))
         self._rates = [group["lr"] for group in self._groups()]
 
     def turn_to(self, fold: int) -> None:
@@ -58,16 +58,9 @@ class Optimizers:
         for group, rate in zip(self._groups(), self._rates, strict=True):
             group["lr"] = rate * (max(pace, _LEAST_ADAGRAD_PACE) if "fold" in group else pace)
         torch.nn.utils.clip_grad_norm_(self._layers, _GRADIENT_LIMIT)
-        for optimizer in self._all:
+        for optimizer in self.all:
             optimizer.step()
             optimizer.zero_grad(set_to_none=False)
 
-    def states(self) -> list[dict[str, Any]]:
-        return [optimizer.state_dict() for optimizer in self._all]
-
-    def restore(self, states: list[dict[str, Any]]) -> None:
-        for optimizer, state in zip(self._all, states, strict=True):
-            optimizer.load_state_dict(state)
-
     def _groups(self) -> list[dict[str, Any]]:
-        return [group for optimizer in self._all for group in optimizer.param_groups]
+        return [group for optimizer in self.all for group in optimizer.param_groups]

@@ -1,60 +1,76 @@
 """The stages before the training loop: the corpus, its counts, word vectors and the untrained network."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 import torch
 from rich.progress import Progress
 
 from medleaf.errors import TrainingError
+from medleaf.mesh.records import ConceptRecord
 from medleaf.mesh.tree import Tree
+from medleaf.tagger.features.annotation import Annotator
 from medleaf.tagger.features.featuriser import Featuriser
 from medleaf.tagger.features.mentions import TermIndex
+from medleaf.tagger.features.statistics import Statistics
 from medleaf.tagger.features.vocabulary import Vocabulary
-from medleaf.tagger.model import Calibration, Model, load_statistics, save_statistics
+from medleaf.tagger.model import Calibration, Model, as_arrays
+from medleaf.tagger.nn.network import HEADS
 from medleaf.training.run_directory import RunDirectory
+from medleaf.training.tagger import terms
 from medleaf.training.tagger.corpus import FOLDS, Corpus, write_corpus
-from medleaf.training.tagger.counting import count_statistics
+from medleaf.training.tagger.counting import Counting
 from medleaf.training.tagger.initialisation import WarmStart, new_network
 from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.splits import Splits
+from medleaf.training.tagger.targets import Labeller
 from medleaf.training.tagger.word_vectors import train_node_vectors, train_word_vectors
 
 log = logging.getLogger(__name__)
 
-_LEAST_ARTICLES = 50
-_LEAST_WORD_COUNT = 3
+LEAST_ARTICLES = 50
+"""For training at all, and for learning any one field."""
 
 
 @dataclass(frozen=True)
 class Preparation:
     splits: Splits
+    concepts: Sequence[ConceptRecord]
+    base: Model | None
     recipe: Recipe
     run: RunDirectory
     progress: Progress
 
-    def corpus(self) -> Corpus:
+    def corpus(self, labeller: Labeller) -> Corpus:
         def write(folder: Path) -> None:
             log.info("Reading the articles")
             files = self.progress.track(self.splits.train, description="Reading files")
-            write_corpus(folder, self.splits.training_articles(files), self.splits.mesh)
+            write_corpus(folder, self.splits.training_articles(files), labeller)
 
         corpus = Corpus(self.run.stage("corpus", write))
-        if len(corpus) < _LEAST_ARTICLES:
+        if len(corpus) < LEAST_ARTICLES:
             raise TrainingError(
-                f"training needs {_LEAST_ARTICLES} records with text and MeSH headings besides those that validate, "
+                f"training needs {LEAST_ARTICLES} records with text and MeSH headings besides those that validate, "
                 f"and the files hold {len(corpus)}"
             )
         log.info("Learning from %d articles", len(corpus))
         return corpus
 
-    def starting_model(self, corpus: Corpus, base: Model | None) -> tuple[Model, list[Featuriser]]:
-        """The model before its first step, and each fold's featuriser."""
-        featurisers = self._featurisers(corpus, base.featuriser.vocabulary if base else self._vocabulary(corpus))
-        whole, config = featurisers[FOLDS], self.recipe.network
+    def starting_model(self, corpus: Corpus) -> tuple[Model, list[Featuriser]]:
+        """The model before its first step, and for each fold a featuriser whose statistics leave that fold out."""
+        base, config, targets = self.base, self.recipe.network, corpus.counts("targets")
+        inherited = base.network.config.heads if base else ()
+        heads = tuple(
+            name for name in HEADS if config.scored and (targets[name] >= LEAST_ARTICLES or name in inherited)
+        )
+        config = config.model_copy(update={"heads": heads})
+        featurisers = self._featurisers(corpus, self._annotator(corpus))
+        whole = featurisers[FOLDS]
         torch.manual_seed(self.recipe.seed)
         if base:
             warm_start = WarmStart(base, whole)
@@ -62,34 +78,37 @@ class Preparation:
             network = new_network(config, whole, warm_start.word_vectors())
             warm_start.copy_weights(network)
         else:
-            folder = self.run.stage("vectors", partial(self._write_vectors, corpus, whole.vocabulary))
+            folder = self.run.stage("vectors", partial(self._write_vectors, corpus, whole.annotator.vocabulary))
             nodes = None
             if self.recipe.node_vectors == "deepwalk":
                 nodes = train_node_vectors(whole.tree, width=config.decoder_width, seed=self.recipe.seed)
             network = new_network(config, whole, np.load(folder / "vectors.npy"), nodes)
-        return Model(featurisers[FOLDS], network, Calibration()), featurisers[:FOLDS]
+        return Model(featurisers[FOLDS], network, base.calibration if base else Calibration()), featurisers[:FOLDS]
 
-    def _vocabulary(self, corpus: Corpus) -> Vocabulary:
-        words = [
-            word for word, count in corpus.word_counts().most_common(self.recipe.words) if count >= _LEAST_WORD_COUNT
-        ]
-        if not words:
-            raise TrainingError(f"no word occurs {_LEAST_WORD_COUNT} times in the training articles")
-        return Vocabulary(words)
+    def _annotator(self, corpus: Corpus) -> Annotator:
+        mesh, base = self.splits.mesh, self.base and self.base.featuriser.annotator
+        vocabulary = base.vocabulary if base else terms.build_vocabulary(corpus.counts("words"), self.recipe.words)
+        descriptors = concepts = TermIndex.empty()
+        if self.recipe.mentions:
+            descriptors = terms.descriptor_terms(mesh, vocabulary)
+        if self.recipe.mentions and mesh.concepts:
+            inherited = base.concept_terms if base and not self.concepts else None
+            concepts = inherited or terms.concept_terms(self.concepts, mesh, vocabulary)
+        return Annotator(vocabulary, descriptors, concepts, mesh, self.recipe.network.context_rules)
 
-    def _featurisers(self, corpus: Corpus, vocabulary: Vocabulary) -> list[Featuriser]:
+    def _featurisers(self, corpus: Corpus, annotator: Annotator) -> list[Featuriser]:
         mesh = self.splits.mesh
-        tree, terms = Tree(mesh), TermIndex.build(mesh) if self.recipe.mentions else TermIndex.empty()
+        tree, links = Tree(mesh), terms.build_links(mesh)
 
         def write(folder: Path) -> None:
             log.info("Counting mentions and cue phrases")
-            counted = count_statistics(corpus, terms, tree, self.recipe)
+            counted = Counting(corpus, annotator, mesh, tree).statistics(self.recipe)
             for fold, statistics in enumerate(self.progress.track(counted, FOLDS + 1, description="Counting")):
-                save_statistics(statistics, folder / f"{fold}.safetensors")
+                safetensors.numpy.save_file(as_arrays(statistics), folder / f"{fold}.safetensors")
 
         folder = self.run.stage("statistics", write)
-        files = (folder / f"{fold}.safetensors" for fold in range(FOLDS + 1))
-        return [Featuriser(mesh, tree, vocabulary, terms, load_statistics(file)) for file in files]
+        arrays = (safetensors.numpy.load_file(folder / f"{fold}.safetensors") for fold in range(FOLDS + 1))
+        return [Featuriser(mesh, tree, annotator, links, Statistics(**some)) for some in arrays]
 
     def _write_vectors(self, corpus: Corpus, vocabulary: Vocabulary, folder: Path) -> None:
         log.info("Training word vectors")

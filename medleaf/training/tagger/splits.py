@@ -11,7 +11,7 @@ from medleaf.errors import TrainingError
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.text.tokens import word_hash
 from medleaf.training.tagger.recipe import Recipe
-from medleaf.training.tagger.sources import indexed_articles
+from medleaf.training.tagger.sources import identity, indexed_articles, with_uis
 
 MOST_VALIDATION_ARTICLES = 5_000
 _HOLD_OUT_ONE_IN = 19  # Shares no factor with FOLDS, which the same hash decides.
@@ -28,21 +28,22 @@ class Splits:
 
     @classmethod
     def choose(cls, train: Sequence[Path], valid: Sequence[Path], mesh: Thesaurus, recipe: Recipe) -> "Splits":
-        articles = indexed_articles(valid or train)
+        articles = with_uis(indexed_articles(valid or train), mesh)
         if not valid:
-            articles = (article for article in articles if word_hash(article.id) % _HOLD_OUT_ONE_IN == 0)
-        checks = list(islice(articles, MOST_VALIDATION_ARTICLES))
-        if not checks:
+            articles = (article for article in articles if word_hash(identity(article)) % _HOLD_OUT_ONE_IN == 0)
+        held_out = list(islice(articles, MOST_VALIDATION_ARTICLES))
+        if not held_out:
             raise TrainingError("there are too few records with both text and MeSH headings to validate on")
-        splits = cls(train, checks, {article.id for article in checks}, recipe.limit, mesh)
+        splits = cls(train, held_out, set(map(identity, held_out)), recipe.limit, mesh)
         if recipe.headings is None:
             return splits
         uis = frequent_headings(splits.training_articles(train), mesh.index, recipe.headings)
-        return replace(splits, valid=list(with_only(uis, checks)), mesh=mesh.with_ancestors(uis), headings=uis)
+        return replace(splits, valid=list(with_only(uis, held_out)), mesh=mesh.with_ancestors(uis), headings=uis)
 
     def training_articles(self, files: Iterable[Path]) -> Iterator[Article]:
         """The articles to learn from. `files` are `train`, perhaps behind a progress bar."""
-        articles = islice((one for one in indexed_articles(files) if one.id not in self.held_out), self.limit)
+        indexed = with_uis(indexed_articles(files), self.mesh)
+        articles = islice((one for one in indexed if identity(one) not in self.held_out), self.limit)
         return articles if self.headings is None else with_only(self.headings, articles)
 
 

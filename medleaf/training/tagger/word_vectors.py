@@ -18,10 +18,12 @@ def train_word_vectors(
     corpus: Corpus, vocabulary: Vocabulary, *, width: int, epochs: int, seed: int, advance: Callable[[int], None]
 ) -> Array:
     """[word, width]: centred, turned so that the first dimensions matter most, and of equal length."""
-    counts = corpus.word_counts()
+    counts = np.ones(len(vocabulary), dtype=np.int64)
+    for chunk in corpus.chunks(np.arange(len(corpus))):
+        counts += np.bincount(vocabulary.ids(vocabulary.case_sensitive(chunk.texts)[0]), minlength=len(counts))
     # One worker: with more, gensim's result depends on how its threads happen to interleave.
     model = Word2Vec(vector_size=width, sg=1, window=6, sample=1e-4, alpha=0.04, min_count=1, workers=1, seed=seed)
-    model.build_vocab_from_freq({word: counts[word] for word in vocabulary.words})
+    model.build_vocab_from_freq(dict(zip(vocabulary.words, counts[RESERVED:].tolist(), strict=True)))
     model.train(_Sentences(corpus, vocabulary, advance), total_examples=len(corpus), epochs=epochs)
 
     vectors = model.wv[vocabulary.words]
@@ -56,7 +58,7 @@ class _Sentences:
     def __iter__(self) -> Iterator[list[str]]:
         words = np.array([""] * RESERVED + self.vocabulary.words, dtype=object)
         for chunk in self.corpus.chunks(np.arange(len(self.corpus))):
-            ids = self.vocabulary.ids(chunk.texts.tokens)
+            ids = self.vocabulary.ids(self.vocabulary.case_sensitive(chunk.texts)[0])
             for text in np.split(words[ids], np.cumsum(chunk.texts.lengths)[:-1]):
                 yield text.tolist()
             self.advance(len(chunk.texts))

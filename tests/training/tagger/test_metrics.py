@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csgraph, csr_array
 
-from medleaf.article import Article, Heading
+from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.mesh.tree import Tree
-from medleaf.tagger.prediction import Tag
+from medleaf.tagger.prediction import Prediction, SuggestedConcept, SuggestedQualifier, Suggestion, Tag
 from medleaf.training.tagger.metrics import Scorecard, semantic_distance
 from tests.support.corpus import BY_NAME, make_mesh
 
@@ -22,16 +22,32 @@ def test_semantic_distance_equals_shortest_paths_in_the_graph(true, predicted):
     assert semantic_distance(TREE, true, predicted) == pytest.approx(expected)
 
 
+def test_each_field_is_scored_only_where_the_record_gives_it(tiny_tagger):
+    trial, asthma = "Randomized Controlled Trial", BY_NAME["Asthma"].ui
+    tag = Tag(asthma, "Asthma", 0.9, False, (), tuple(SuggestedQualifier(ui, "", 0.5, False) for ui in ("Q1", "Q2")))
+    prediction = Prediction("v", (tag,), (Suggestion("", trial, 0.9),), (SuggestedConcept("C1", "", 0.9),))
+    scorecard = Scorecard(tiny_tagger.model.featuriser, threshold=0.5)
+    headings = (Heading(asthma, qualifiers=(Qualifier("Q1"),)),)
+    scorecard.add(Article(headings=headings, publication_types=(trial,), supplementary=(Concept("C1"),)), prediction)
+    scorecard.add(Article(headings=(Heading(asthma),)), prediction)
+    scorecard.add(Article(publication_types=("Review",), supplementary=()), Prediction("v", possible_rct=False))
+    report = scorecard.report()
+    assert (report["qualifier_pairs"]["precision"], report["qualifier_pairs"]["recall"]) == (0.5, 1)
+    assert (report["publication_types"]["precision"], report["publication_types"]["recall"]) == (1, 0.5)
+    assert report["supplementary"]["f1"] == 1
+    assert report["trial_filter"] == {"trials": 1, "recall": 1, "removed": 0.5}
+
+
 def test_a_report_worked_by_hand(tiny_tagger):
     def article(*names):
         return Article(headings=tuple(Heading(BY_NAME[name].ui, name, name == "Asthma") for name in names))
 
     def tags(**scores):
-        return [Tag(BY_NAME[name].ui, name, score, name != "Humans", ()) for name, score in scores.items()]
+        return Prediction("v", tuple(Tag(BY_NAME[n].ui, n, score, n != "Humans", ()) for n, score in scores.items()))
 
     scorecard = Scorecard(tiny_tagger.model.featuriser, threshold=0.5)
     scorecard.add(article("Asthma", "Humans"), tags(Asthma=0.95, Humans=0.95, Pneumonia=0.65, Aspirin=0.25))
-    scorecard.add(article("Ibuprofen", "Humans"), [])
+    scorecard.add(article("Ibuprofen", "Humans"), tags())
     report = scorecard.report()
 
     assert report["micro"] == {"precision": 0.6667, "recall": 0.5, "f1": 0.5714, "headings": 4}

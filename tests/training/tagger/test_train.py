@@ -9,7 +9,8 @@ import torch
 from rich.progress import Progress
 
 from medleaf.errors import TrainingError
-from medleaf.mesh.descriptors import Descriptor
+from medleaf.mesh.reading import Edition
+from medleaf.mesh.records import Descriptor
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.tagger import Tagger
@@ -19,7 +20,7 @@ from medleaf.training.tagger.evaluation import evaluate
 from medleaf.training.tagger.fold_adagrad import FoldAdagrad
 from medleaf.training.tagger.losses import node_chances
 from medleaf.training.tagger.recipe import FINE_TUNING, PRESETS, Recipe
-from tests.support.corpus import DESCRIPTORS, make_articles
+from tests.support.corpus import DESCRIPTORS, QUALIFIERS, make_articles, make_records
 from tests.support.tagger import tiny_inputs, train_tiny
 
 CPU = torch.device("cpu")
@@ -35,8 +36,13 @@ class Interrupting(Progress):
             raise KeyboardInterrupt
 
 
-def test_a_tiny_model_learns(tiny_tagger, tiny_checkpoint):
-    assert evaluate(tiny_tagger, make_articles(100, seed=7))["micro"]["f1"] > 0.9
+def least_f1(tagger):
+    report = evaluate(tagger, make_records(100, seed=7))
+    return min(report[part]["f1"] for part in ("micro", "qualifier_pairs", "publication_types", "supplementary"))
+
+
+def test_a_tiny_model_learns_the_whole_record(tiny_tagger, tiny_checkpoint):
+    assert least_f1(tiny_tagger) > 0.8
     assert tiny_checkpoint.manifest.scores["threshold"] == tiny_tagger.threshold
     assert tiny_checkpoint.manifest.data["articles"] == 400
 
@@ -60,16 +66,16 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, tiny_checkpoint
     assert not list((tmp_path / "training").iterdir())
 
 
-def test_starting_from_a_version_keeps_what_it_knew_under_another_mesh_edition(tmp_path, tiny_tagger):
+def test_starting_from_a_version_keeps_what_it_knew_under_another_mesh_edition(tmp_path, tiny_checkpoint):
     added = Descriptor("D000082", "Acetaminophen", ("D02.065.199.092.040",), ("Paracetamol",))
-    mesh = Thesaurus([added, *(one for one in DESCRIPTORS if one.name != "Infections")], 2025)
-    inputs = replace(tiny_inputs(tmp_path, count=60), mesh=mesh, base=tiny_tagger)
+    mesh = Thesaurus([added, *(one for one in DESCRIPTORS if one.name != "Infections")], 2025, QUALIFIERS)
+    inputs = replace(tiny_inputs(tmp_path, count=60), edition=Edition(mesh), base=tiny_checkpoint)
     checkpoint = train_tiny(tmp_path, inputs, **FINE_TUNING)
     tagger = Tagger(checkpoint, CPU)
 
-    assert (tagger.mesh.year, checkpoint.manifest.data["started_from"]) == (2025, tiny_tagger.version)
+    assert (tagger.mesh.year, checkpoint.manifest.data["started_from"]) == (2025, tiny_checkpoint.version)
     assert tagger.model.featuriser.statistics.node_counts[0] == 460
-    assert evaluate(tagger, make_articles(100, seed=7))["micro"]["f1"] > 0.9
+    assert least_f1(tagger) > 0.8
     assert "Acetaminophen" in [tag.name for tag in tagger.tag_text("Effect of paracetamol on asthma in children.")]
 
 
@@ -110,7 +116,7 @@ def test_a_model_trained_on_cuda_serves_on_the_cpu(tmp_path):
 def test_the_published_decoder_learns_without_mentions(tmp_path, preset):
     network = NetworkConfig(**PRESETS[preset]["network"] | {"width": 32, "decoder_width": 32})
     tagger = Tagger(train_tiny(tmp_path, **PRESETS[preset] | {"network": network, "epochs": 8}), CPU)
-    assert len(tagger.model.featuriser.terms) == len(tagger.model.featuriser.statistics.cue_phrases) == 0
+    assert tagger.model.featuriser.annotator.term_count == len(tagger.model.featuriser.statistics.cue_phrases) == 0
     articles = make_articles(100, seed=7)
     assert evaluate(tagger, articles)["micro"]["f1"] > 0.7
     assert [tag.ui for tag in tagger.tag(articles)[0]] == [tag.ui for tag in tagger.tag(articles[:1])[0]]
