@@ -28,8 +28,7 @@ VARIANTS = {
     "no-scorer": {"network": {"scored": False}},
     "no-reranker": {"network": {"reranked": 1}},
     "no-convolution": {"network": {"convolutions": 0}},
-    "no-muon": {"muon": False},
-    "adamw-tables": {"adagrad": False},
+    "adamw-embeddings": {"adagrad": False},
     "with-topic": {},
 }
 

@@ -67,7 +67,7 @@ def test_captions_agree_with_the_cpu(cuda, captions_checkpoint):
 
 @pytest.mark.parametrize("start", ["scratch", "checkpoint", "ntd-s"])
 def test_a_tagger_trained_on_cuda_loads_on_the_cpu(cuda, tiny_checkpoint, tmp_path, start):
-    inputs = replace(tiny_inputs(tmp_path, 64), base=Tagger(tiny_checkpoint, cuda) if start == "checkpoint" else None)
+    inputs = replace(tiny_inputs(tmp_path, 64), base=tiny_checkpoint if start == "checkpoint" else None)
     checkpoint = train_tiny(tmp_path, inputs, device="cuda", **PRESETS.get(start, {}) | {"epochs": 1})
     assert all(weight.isfinite().all() for weight in Tagger(checkpoint, CPU).model.network.parameters())
 

@@ -212,12 +212,3 @@ def test_a_batch_that_runs_out_of_memory_is_split(tiny_tagger):
 
 def test_load_takes_the_current_version(home, tiny_checkpoint):
     assert Tagger.load().version == tiny_checkpoint.version
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_agrees_with_the_cpu(tiny_tagger, tiny_checkpoint):
-    articles = make_articles(50)
-    on_gpu = Tagger(tiny_checkpoint, torch.device("cuda")).tag(articles, TagOptions(explain=True))
-    for tags, expected in zip(on_gpu, tiny_tagger.tag(articles), strict=True):
-        assert scores(tags) == pytest.approx(scores(expected), abs=0.01)

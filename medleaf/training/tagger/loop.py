@@ -55,7 +55,7 @@ class Trainer:
             # The main process's batches decide the folds, so that all processes keep the same embeddings.
             folds = [planned.fold for planned in plan_epoch(self.corpus, self.recipe, epoch)[:: self.group.size]]
             for inputs in self._read_ahead(self._share(epoch)[step % steps_per_epoch :]):
-                optimizers.turn_to(folds[step % steps_per_epoch])
+                optimizers.start_fold(folds[step % steps_per_epoch])
                 torch.manual_seed((self.recipe.seed * 1_000_003 + step * self.group.size + self.group.rank) % 2**32)
                 loss = self._learn(*inputs)
                 optimizers.step(step, total)

@@ -9,13 +9,13 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
-# The others wait while the leader reads and counts the corpus, which takes hours for a large one.
-_PATIENCE = timedelta(days=2)
+# The others wait while the main process reads and counts the corpus, which takes hours for a large one.
+_TIMEOUT = timedelta(days=2)
 
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """The leader prepares the data, validates, saves and publishes. All take a share of each step's articles."""
+    """The main process prepares the data, validates, saves and publishes. All take a share of each step's articles."""
 
     device: torch.device
     rank: int = 0
@@ -34,7 +34,7 @@ class ProcessGroup:
             distributed.barrier()
 
     def average_gradients(self, weights: Iterable[Tensor]) -> None:
-        """By hand, since a `Embedding` adds its gradient where `DistributedDataParallel` would not see it."""
+        """By hand, since an `Embedding` adds its gradient where `DistributedDataParallel` would not see it."""
         if self.size > 1:
             gradients = [weight.grad.div_(self.size) for weight in weights if weight.grad is not None]
             for work in [distributed.all_reduce(gradient, async_op=True) for gradient in gradients]:
@@ -49,7 +49,7 @@ def join_process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
-    distributed.init_process_group(distributed.get_default_backend_for_device(device), timeout=_PATIENCE)
+    distributed.init_process_group(distributed.get_default_backend_for_device(device), timeout=_TIMEOUT)
     try:
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
     finally:

@@ -10,7 +10,7 @@ from medleaf.tagger.nn.config import NetworkConfig
 _LEARNING_RATE = 2e-3
 
 
-def _table_rate(*, adagrad: float, adamw: float) -> Callable[[dict[str, Any]], float]:
+def _embedding_rate(*, adagrad: float, adamw: float) -> Callable[[dict[str, Any]], float]:
     """A default that suits the optimizer, and is lowered along with the layers' rate."""
     return lambda earlier: float(
         (adagrad if earlier.get("adagrad") else adamw) * min(1, earlier.get("learning_rate", 1) / _LEARNING_RATE)
@@ -32,11 +32,10 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     word_vector_epochs: int = Field(3, ge=1)
     epochs: int = Field(5, ge=1)
     batch_size: int = Field(48, ge=1)
-    muon: bool = Field(True, description="Update the layers' matrices with Muon, not AdamW.")
-    adagrad: bool = Field(True, description="Update the tables with Adagrad, fold by fold, not AdamW.")
+    adagrad: bool = Field(True, description="Update the embeddings with Adagrad, fold by fold, not AdamW.")
     learning_rate: float = Field(_LEARNING_RATE, gt=0, description="For the layers.")
-    word_learning_rate: float = Field(default_factory=_table_rate(adagrad=0.05, adamw=3e-3), gt=0)
-    heading_learning_rate: float = Field(default_factory=_table_rate(adagrad=0.4, adamw=5e-3), gt=0)
+    word_learning_rate: float = Field(default_factory=_embedding_rate(adagrad=0.05, adamw=3e-3), gt=0)
+    heading_learning_rate: float = Field(default_factory=_embedding_rate(adagrad=0.4, adamw=5e-3), gt=0)
     decoder_loss_weight: float = Field(0.2, gt=0, description="Against the scorer's loss.")
     word_dropout: float = Field(0.12, ge=0, lt=1)
     title_only: float = Field(0.08, ge=0, lt=1, description="The share of articles that are shown as a title alone...")
@@ -59,7 +58,6 @@ _PUBLISHED: dict[str, Any] = {
     "mentions": False,
     "cues_per_heading": 0,
     "node_vectors": "deepwalk",
-    "muon": False,
     "adagrad": False,
     "decoder_loss_weight": 1,
     "word_dropout": 0,

@@ -22,14 +22,14 @@ def test_a_folds_turn_takes_back_what_it_alone_taught_a_rare_row():
     table = torch.zeros(3, 1)
     optimizer = FoldAdagrad([{"params": [table], "lr": 1, "floor": 1}])
     for fold, gradient in enumerate([[0.5, 0, 1000], [0, 0.5, 0]]):
-        optimizer.turn_to(fold)
+        optimizer.start_fold(fold)
         table.grad = torch.tensor(gradient).unsqueeze(1)
         optimizer.step()
     taught = table.clone()
     assert (taught < -0.4).all()
 
-    optimizer.turn_to(1)
+    optimizer.start_fold(1)
     assert table.equal(taught)
-    optimizer.turn_to(0)
+    optimizer.start_fold(0)
     rare, of_another_fold, frequent = (table / taught).flatten().tolist()
     assert (round(rare, 1), of_another_fold, round(frequent, 1)) == (0, 1, 1)

@@ -105,13 +105,6 @@ def test_too_few_articles_are_refused(tmp_path):
         train_tiny(tmp_path, tiny_inputs(tmp_path, count=10))
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_model_trained_on_cuda_serves_on_the_cpu(tmp_path):
-    tagger = Tagger(train_tiny(tmp_path, device="cuda"), CPU)
-    assert evaluate(tagger, make_articles(100, seed=7))["micro"]["f1"] > 0.9
-
-
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_published_decoder_learns_without_mentions(tmp_path, preset):
     network = NetworkConfig(**PRESETS[preset]["network"] | {"width": 32, "decoder_width": 32})
