@@ -11,7 +11,8 @@ import torch
 
 from medleaf import Article, MedleafError, Tagger
 from medleaf.settings import Settings
-from medleaf.training.tagger.sources import indexed_articles, xml_files
+from medleaf.tagger.prediction import Prediction
+from medleaf.training.tagger.sources import article_files, indexed_articles
 
 MIN_AGREEMENT = 0.99
 _SENTENCES = (
@@ -33,13 +34,22 @@ def synthetic_articles(names: list[str], count: int) -> list[Article]:
     return articles
 
 
+def scores(predictions: list[Prediction]) -> dict[tuple[int, str], float]:
+    """The score of every descriptor, qualifier, publication type and concept, by article number and UI."""
+    found = {}
+    for number, one in enumerate(predictions):
+        found |= {(number, item.ui): item.score for item in (*one.tags, *one.publication_types, *one.supplementary)}
+        found |= {(number, f"{tag.ui}/{item.ui}"): item.score for tag in one.tags for item in tag.qualifiers}
+    return found
+
+
 def timed_tags(tagger: Tagger, articles: list[Article]) -> tuple[set[tuple[int, str]], float]:
-    """Each (article number, UI), and the articles tagged in a second, after a warm-up."""
+    """Everything suggested, and the articles tagged in a second, after a warm-up."""
     tagger.predict(articles[:256])
     start = perf_counter()
     predictions = tagger.predict(articles)
     rate = len(articles) / (perf_counter() - start)
-    return {(number, tag.ui) for number, one in enumerate(predictions) for tag in one.tags}, rate
+    return set(scores(predictions)), rate
 
 
 def main() -> None:
@@ -50,7 +60,7 @@ def main() -> None:
     try:
         on_gpu, on_cpu = (Tagger.load("starter", settings=Settings(device=device)) for device in ("cuda", "cpu"))
         if args.articles:
-            articles = list(islice(indexed_articles(xml_files(args.articles)), args.limit))
+            articles = list(islice(indexed_articles(article_files(args.articles)), args.limit))
         else:
             articles = synthetic_articles([descriptor.name for descriptor in on_cpu.mesh.descriptors], args.limit)
     except MedleafError as error:

@@ -1,5 +1,7 @@
 """Tagging, captions and training on CUDA. Each test runs on a simulated GPU, and on a real one where there is one."""
 
+import re
+import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -7,11 +9,12 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks import gpu as benchmark
 from medleaf import Captioner, Tagger
 from medleaf.tagger.tags import TagOptions
 from medleaf.training.tagger.recipe import PRESETS
 from tests.support.captions import train_tiny_captioner
-from tests.support.corpus import make_articles
+from tests.support.corpus import make_records
 from tests.support.gpu import simulated_gpu
 from tests.support.tagger import tiny_inputs, train_tiny
 
@@ -45,15 +48,23 @@ def test_mixing_devices_is_an_error(cuda, fault):
 
 
 def test_tags_agree_with_the_cpu(cuda, tiny_checkpoint):
-    articles, options = make_articles(20), TagOptions(threshold=0, explain=True)
+    articles, options = make_records(20), TagOptions(threshold=0, explain=True)
     on_gpu, on_cpu = (Tagger(tiny_checkpoint, device).predict(articles, options) for device in (cuda, CPU))
-    assert any(prediction.tags for prediction in on_cpu)
     # Rounding can move a node across the decoder's threshold, so a few candidates may differ.
-    scores, expected = (
-        {(number, tag.ui): tag.score for number, one in enumerate(predictions) for tag in one.tags}
-        for predictions in (on_gpu, on_cpu)
-    )
+    scores, expected = benchmark.scores(on_gpu), benchmark.scores(on_cpu)
+    assert expected
     assert np.mean([abs(scores.get(key, -1) - score) < 0.02 for key, score in expected.items()]) > 0.9
+
+
+def test_the_benchmark_reports_and_fails_below_its_agreement(cuda, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["gpu", "--limit", "10"])
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Test GPU")
+    monkeypatch.setattr(benchmark, "MIN_AGREEMENT", 1.01)
+    with pytest.raises(SystemExit, match="must agree"):
+        benchmark.main()
+    report = capsys.readouterr().out
+    assert re.search(r"Test GPU: [\d,]+ abstracts a second", report)
+    assert float(re.search(r"([\d.]+)% of", report)[1]) > 90
 
 
 def test_captions_agree_with_the_cpu(cuda, captions_checkpoint):
