@@ -5,7 +5,7 @@ from functools import cache
 
 # Text that already has apostrophes there gets one more, so that removing one always restores it.
 _AT_START = r"(?='*(?:\s*[=+\-@＝＋－＠]|[\t\r]))"
-_WITHIN = r"""(?='*"*(?:[=@]|[-+][^;\t\r\n]{0,8192}?(?:[A-Za-z]\d{0,9}\(|[|!])))"""  # Excel's longest formula
+_AFTER = r"""(?<=[{cuts}]){mark}(?='*"*(?:[=@]|[-+][^{cuts}]*(?:[A-Za-z]\d*\(|[|!])))"""
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')  # how EBSCO keeps a number's leading zeros
 
@@ -13,7 +13,8 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')  # how EBSCO keeps a number's leading 
 @cache
 def _formulas(separator: str, mark: str) -> re.Pattern[str]:
     """Excel cuts a file at the separator of its user's country, and at each line break, whether quoted or not."""
-    return re.compile(rf"\A{mark}{_AT_START}|(?<=[;\t\r\n{',' * (separator == ';')}]){mark}{_WITHIN}")
+    cuts = [r";\t\r\n", r",\r\n"] if separator == ";" else [r";\t\r\n"]
+    return re.compile("|".join([rf"\A{mark}{_AT_START}", *(_AFTER.format(cuts=each, mark=mark) for each in cuts)]))
 
 
 def protected(cell: str, separator: str) -> str:

@@ -22,16 +22,18 @@ def heading_text(heading: Heading | Tag) -> str:
 def parse_headings(texts: Sequence[str]) -> tuple[Heading, ...]:
     """Ovid repeats a descriptor for each qualifier. With no star in a record, its major topics are unknown."""
     unstarred = False if any("*" in text for text in texts) else None
-    found: dict[str, Heading] = {}
+    majors: set[str] = set()
+    found: dict[str, list[Qualifier]] = {}
     for text in texts:
         if ovid := _OVID_QUALIFIERS.fullmatch(text):
             star = "*" * text.startswith("*")
             text = ovid[1] + "".join(f"/{star}{name}" for name in ovid[2].lower().split(", "))
         name, *parts = (part.strip() for part in text.split("/"))
-        qualifiers = tuple(Qualifier("", part.strip("*"), "*" in part or unstarred) for part in parts if part)
-        earlier = found.get(name := name.strip("*"), Heading(""))
-        found[name] = Heading("", name, "*" in text or earlier.major or unstarred, earlier.qualifiers + qualifiers)
-    return tuple(found.values())
+        qualifiers = found.setdefault(name := name.strip("*"), [])
+        qualifiers += (Qualifier("", part.strip("*"), "*" in part or unstarred) for part in parts if part)
+        if "*" in text:
+            majors.add(name)
+    return tuple(Heading("", name, name in majors or unstarred, tuple(found[name])) for name in found)
 
 
 def parse_concepts(texts: Iterable[str], headings: Iterable[Heading]) -> tuple[Concept, ...]:

@@ -86,7 +86,7 @@ class Source:
     def head(self) -> str:
         """The start of the text, from which the format is found."""
         with self.text(errors="replace") as text:
-            head = text.read(_HEAD).replace("\ufeff", "")
+            head = text.read(_HEAD).replace("\ufeff", "").replace("\xa0", " ")
         if head.count("\0") * 4 > len(head):
             raise InputError(f"it is not text, or is UTF-16 with no byte-order mark; if so, {_NAME_IT} utf-16-le")
         return head

@@ -42,3 +42,7 @@ def test_nlm_s_indexing_is_read(read):
 def test_a_group_does_not_displace_authors_known_only_by_initials(read):
     (record,) = read("PMID- 1\nTI  - Gout\nAU  - Ames BC\nCN  - Gout Group\n")
     assert record.article.authors == ("Ames, BC", "Gout Group")
+
+
+def test_a_stray_line_between_records_joins_neither(texts):
+    assert texts("PMID- 1\nTI  - One\n\nPage 2\nPMID- 2\nTI  - Two\n") == [("1", "One", ""), ("2", "Two", "")]

@@ -116,6 +116,7 @@ def test_an_overlong_abstract_stops_only_its_own_record(read):
         (b"PK\x03\x04 and so on", "a.xlsx", "damaged xlsx"),
         (b"<html><table><tr><td>Title</td></tr></table></html>", "a.xls", "a web page.*export RIS"),
         (b"Scopus\nEXPORT DATE: 1 May 2020\n\nAmes B.\nGout", "a.txt", "Scopus's plain text.*export RIS"),
+        (b'```\n[{"title": "Gout"}, {"title": "Acne"}]\n```', "a", "JSON with other text"),
         ("Gout".encode("utf-16-le"), "a.txt", "no byte-order mark"),
         (b"1. Gout.\n\nPMID: 5 [Indexed for MEDLINE]\n\n\n2. Asthma.", "a.txt", "PubMed's summary or abstract text"),
         (b'[{"title": "Gout", "n": ' + b"9" * 6000 + b"}]", "a.json", "overflow"),
@@ -155,6 +156,16 @@ def test_every_format_has_a_sample_and_is_in_the_docs(read):
 def test_a_table_may_quote_another_format_and_another_format_may_be_named_csv(texts):
     assert texts('Title,Notes\nGout,"as\nTY  - JOUR"\n', "a.csv") == [("a.csv#1", "Gout", "")]
     assert texts(WRITERS["ris"](CITATIONS), "a.csv") == CITATIONS
+
+
+def test_a_note_may_quote_another_format(texts):
+    assert texts("@article{a, title={Gout}, note={\nTY  - JOUR\nER  -\n}}") == [("a", "Gout", "")]
+    assert texts("TY  - JOUR\nID  - a\nTI  - Gout\nN1  - Cite as\n@article{b,\n}\nER  -\n") == [("a", "Gout", "")]
+
+
+@pytest.mark.parametrize("suffix", ["ris", "nbib", "ovd", "enw", "ciw", "refworks.txt", "cochrane.txt"])
+def test_a_word_processor_s_spaces_and_dashes_change_nothing(texts, suffix):
+    assert texts(TEXT_WRITERS[suffix](CITATIONS).replace(" - ", " – ").replace(" ", "\xa0")) == CITATIONS
 
 
 def test_the_known_cases_are_read_rightly(data_dir):

@@ -17,6 +17,7 @@ DIALECTS = {
     "Link to the Ovid Full Text or citation: https://example.org/o?D=med17&NEWS=N&AN=5\n\n",
     "TY after the title": "DB  - Mine\nTI  - Gout\nTY  - JOUR\nID  - 5\nAB  - It hurt.\nER  - \n",
     "TY twice": "TY  - JOUR\nTI  - Gout\nTY  - EJOUR\nID  - 5\nAB  - It hurt.\nER  - \n",
+    "long tags": "TY  - JOUR\nTI  - Gout\nPMID  - 5\nAB  - It hurt.\nER  - \n",
     "no TY": "ID  - 5\nTI  - Gout\nAB  - It hurt.\nER  - \n",
     "line separator": "TY  - JOUR\nID  - 5\nTI  - Gout\nAB  - It\u2028hurt.\nER  - \n",
     "one space": "TY - JOUR\nID - 5\nTI - Gout\nAB - It hurt.\nER -\n",

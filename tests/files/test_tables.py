@@ -50,6 +50,12 @@ def test_embase_s_field_per_row_export_is_read(texts):
     assert texts(delimited(rows), "a.csv") == [("5", "Gout", "It hurt."), ("6", "Asthma", "")]
 
 
+def test_ovid_s_sheet_is_read_by_ovid_s_tags(read):
+    rows = [("ORN", "UI", "TI", "SO", "ID"), (1, "2020-1", "Gout", "Toes. Vol.4(2), 1999, pp. 11-19.", "toe, urate")]
+    article = read(workbook(Sheet=rows))[0].article
+    assert (article.id, article.journal, article.year, article.pages) == ("2020-1", "Toes", 1999, "11-19")
+
+
 def test_a_single_column_may_hold_bare_commas(texts):
     assert texts("Title\nGout, again\n", "a.csv") == [("a.csv#1", "Gout, again", "")]
 
@@ -111,7 +117,7 @@ def test_letters_that_spell_a_column_s_code_are_not_that_column(read):
 
 
 @pytest.mark.parametrize(
-    ("cell", "id"), [("5.0", "5"), ("PUBMED 5", "5"), ("n/a", "10.1/x"), ("0", "10.1/x"), ("", "10.1/x")]
+    ("cell", "id"), [("5.0", "5"), ("５", "5"), ("PUBMED 5", "5"), ("n/a", "10.1/x"), ("0", "10.1/x"), ("", "10.1/x")]
 )
 def test_a_pmid_is_used_only_where_it_is_one(texts, cell, id):
     assert texts(f"PMID,DOI,Title\n{cell},10.1/x,Gout\n", "a.csv") == [(id, "Gout", "")]

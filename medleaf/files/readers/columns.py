@@ -12,14 +12,16 @@ NAMES = FieldNames(
     pmid="pmid, pubmed id, medline pmid, ids.pmid, pubmed, pm",
     accession="accession number, accession, ui, unique identifier, an",
     key="central id, cochrane review id, nct number, trial id, lens id, pui, embase accession id, key, eid, ut, "
-    "ut unique wos id, record number, record id, reference id, ref id, study id, article id, document id",
+    "ut unique wos id, record number, record id, reference id, ref id, study id, article id, document id, "
+    "publication id",
     title="title, article title, document title, primary title, title primary, item title, paper title, study title, "
     "brief title, public title, official title, scientific title, display name, titles, ti, t1",
-    abstract="abstract, abstract note, abstract text, article abstract, brief summary, abstracts, ab, n2, text",
+    abstract="abstract, abstract note, abstract text, article abstract, brief summary, notes abstract, abstracts, ab, "
+    "n2, text",
     author_list="author full names, authors, author, author names, authors primary, authorships.author.display_name, "
-    "authorships.raw_author_name, fa, au",
+    "authorships.raw_author_name, contributors, fa, au",
     editors="editors, editor, book editors, authors secondary",
-    affiliations="affiliations, addresses, author address, authorships.institutions.display_name",
+    affiliations="affiliations, author affiliations, addresses, author address, authorships.institutions.display_name",
     journal="journal, journal/book, publication title, source title, journal name, journal title, secondary title, "
     "periodical full, container-title, primary_location.source.display_name, pubtitle, title secondary, jn",
     source="source, so",
@@ -30,7 +32,7 @@ NAMES = FieldNames(
     "date registration",
     volume="volume, journal volume, biblio.volume, vl",
     issue="issue, issue number, journal issue, biblio.issue",
-    pages="pages, page, first page, start page, page start, biblio.first_page, bp",
+    pages="pages, page, pagination, first page, start page, page start, biblio.first_page, bp",
     last_page="last page, end page, page end, other pages, biblio.last_page, ep",
     publisher="publisher",
     doi="doi, item doi, do, di, digital object identifier",
@@ -39,11 +41,11 @@ NAMES = FieldNames(
     url="url, study url, link, plink, web address, external url",
     language="language, article language, language of original document",
     kind="reference_type, item type, type, content type, publication type",
-    keywords="keywords, author keywords, manual tags, keyword, kw",
+    keywords="keywords, author keywords, manual tags, subjects, keyword, kw",
     headings="nlm_headings, mesh terms, mesh major, mesh",
     publication_types="nlm_publication_types",
     supplementary="nlm_supplementary",
-    database="database, db, library catalog",
+    database="database, db, library catalog, long db name",
     notes="notes, extra, note",
 )
 RESULT_COLUMNS = (

@@ -1,13 +1,14 @@
 """PMIDs and DOIs, wherever exports put them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from medleaf.files.fields import Fields
 
 _NUMBER = r"0*([1-9]\d{0,8})\b"
 # Cochrane writes PUBMED 12345, Ovid adds a link, and pandas writes 12345.0 in a column that has gaps.
-_PMID = re.compile(rf"(?:PUBMED|PMID:?|MEDLINE:|NLM|https?://\S*pubmed\S*/)?\s*{_NUMBER}(?:\.0+|/|\s+\[http.*)?", re.I)
+_PMID = re.compile(rf"(?:PUBMED|PMID:?|MEDLINE:|NLM|http\S{,40}pubmed\S{,40}/)?\s*{_NUMBER}(?:\.0+|/|\s+\[http.*)?", re.I)
 # A spreadsheet's number formats, where they keep every digit and cannot mean anything else.
 _FORMATTED = re.compile(r"\d{1,3}([,.'\s])\d{3}\1\d{3}|\d[.,](?:\d{6}E\+0?6|\d{7}E\+0?7)", re.IGNORECASE)
 _LABELLED = re.compile(rf"\b(?:PUBMED |PMID:? ?|MEDLINE:){_NUMBER}")
@@ -19,10 +20,11 @@ _IN_LINK = re.compile(
     rf"|[?&](?:D=(?:med\w*|prem\w*|mesx|pmnm\d*|ppez\w*)|db=(?:cmedm|mnh|md[cl]))&\S{{0,80}}?\bAN=){_NUMBER}"
 )
 _MEDLINE = re.compile(r"pubmed(?!.?(?:central|not))|medline|\bnlm\b|cmedm|\bmnh\b|\bmd[cl]\b")
-_DOI = re.compile(r"\b10\.\d+(?:\.\d+)*/\S+")
+_DOI = re.compile(r"\b10\.[\d.]{1,20}/\S+")
 
 
 def parse_pmid(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)  # full-width digits
     if _FORMATTED.fullmatch(text):
         return re.sub(r"[Ee].*|\D", "", text)
     return match[1] if (match := _PMID.fullmatch(text)) else ""

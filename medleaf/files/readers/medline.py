@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, pairwise
 
 from medleaf.files.fields import FieldNames
 from medleaf.files.readers.authors import split_authors
@@ -47,7 +48,9 @@ _ISSN_KIND = re.compile(r" \((?:Print|Electronic|Linking)\)$")
 
 
 def read_medline(source: Source) -> Iterator[Record]:
-    for fields in split_records(tag_lines(source.lines(), _TAG_LINE), NAMES, once=("PMID", "OWN")):
+    for fields in split_records(
+        tag_lines(_without_stray_lines(source.lines()), _TAG_LINE), NAMES, once=("PMID", "OWN")
+    ):
         fields = own_fields(unwrapped(fields))
         tags = {tag for tag, _ in fields}
         read = [(tag, _ISSN_KIND.sub("", value)) for tag, value in restore_notes(fields, "GN", NAMES)]
@@ -58,6 +61,13 @@ def read_medline(source: Source) -> Iterator[Record]:
         if "AB" not in tags:
             read.append(("AB", _other_abstract(fields)))
         yield Record(citation(read, NAMES), "medline", tuple(fields))
+
+
+def _without_stray_lines(lines: Iterator[str]) -> Iterator[str]:
+    """After a blank line, only an indented one continues a field."""
+    for above, line in pairwise(chain([""], lines)):
+        if above.strip() or line[:1].isspace() or _TAG_LINE.match(line):
+            yield line
 
 
 def _other_abstract(fields: Tagged) -> str:

@@ -39,16 +39,16 @@ NAMES = FieldNames(
 )
 SIGNATURE = r"^ *(?:Result )?<\d+\.? ?>\s*\n(?!\s*TY )"
 
-_NUMBER = re.compile(r"\s*(?:Result )?<\d+\.? ?>\s*$")
-_TAG_LINE = re.compile(r" {0,2}([A-Z]{2})\s{1,2}-(?:\s|$)(.*)")
+_NUMBER = re.compile(r"\s*(?:Result\s)?<\d+\.?\s?>\s*$")
+_TAG_LINE = re.compile(r" {0,2}([A-Z]{2})\s{1,2}[-–](?:\s|$)(.*)")
 _NAME_LINE = re.compile(r"([A-Z][A-Za-z ,/&'()-]{1,60}?)(?::?\s*$|(?<=citation): |(?<=Resolver): )(.*)")
-_DOCUMENT_TYPE = re.compile(r"\s*\[(?:Article|Report|Miscellaneous(?: Article)?|References?|Review|Letter)\]\.?$")
+_DOCUMENT_TYPE = re.compile(r" ?\[(?:Article|Report|Miscellaneous(?: Article)?|References?|Review|Letter)\]\.?$")
 _LIST_ROLES = ("author_list", "affiliations", "work_type", "keywords", "headings", "substances")
 
 
 def read_ovid(source: Source) -> Iterator[Record]:
     for fields in split_records(_tag_lines(source), NAMES, once=["<>"]):
-        lists = [tag for tag, _ in fields if NAMES.role(tag) in _LIST_ROLES]
+        lists = {tag for tag, _ in fields if NAMES.role(tag) in _LIST_ROLES}
         in_medline = any(NAMES.role(tag) == "database" and re.search("MEDLINE|NLM", value) for tag, value in fields)
         renamed = {"MH": "MeSH"} if in_medline else {"RN": "CAS numbers"}  # elsewhere these hold other vocabularies
         read = [(renamed.get(tag, tag), _cleaned(tag, value)) for tag, value in unwrapped(fields, lists) if tag != "<>"]
@@ -62,7 +62,7 @@ def _tag_lines(source: Source) -> Iterator[tuple[str, str]]:
         if _NUMBER.match(line):
             started, pattern = True, None
             yield from (("<>", ""), ("Database", database))
-        elif line.startswith("Database: "):
+        elif line.startswith("Database: ") and (not started or "<" in line):  # <1946 to date>
             database, started = line.removeprefix("Database: ").strip(), False
         elif started and line.strip():
             pattern = pattern or (_TAG_LINE if _TAG_LINE.match(line) else _NAME_LINE)
@@ -75,5 +75,5 @@ def _cleaned(tag: str, value: str) -> str:
     if role == "title":
         return _DOCUMENT_TYPE.sub("", value)
     if role in ("work_type", "substances"):
-        value = re.sub(r"\.\s+(?=[A-Z\d])(?<!\.[A-Z]\. )", "\n", value)
+        value = re.sub(r"\.\s{2,}|\.\n", "\n", value)
     return value if role in ("abstract", "author_list", "source", "") else value.removesuffix(".")

@@ -33,10 +33,10 @@ NAMES = FieldNames(
     issn="SN",
     language="LA",
     abstract="AB, N2",
-    doi="DO, L3",
+    doi="DO, DOI, L3",
     url="UR",
     link="L2, L1, LK",
-    pmid="PM",
+    pmid="PM, PMID",
     pmcid="C2",
     id="ID",
     accession="AN",
@@ -48,7 +48,7 @@ NAMES = FieldNames(
     notes="N1",
 )
 # A word processor or mail program may have changed the spaces and the hyphen.
-TAG_LINE = re.compile(r"\s*([A-Za-z][A-Za-z0-9])(?:(\s\s[-–])|\s[-–](?=\s|$))(.*)")
+TAG_LINE = re.compile(r"\s*([A-Za-z][A-Za-z0-9]|[A-Z]{3,5}(?=  - ))(?:(\s\s[-–])|\s[-–](?=\s|$))(.*)")
 SIGNATURE = r"(?i)^[ \t]*(?:TY\s{1,2}[-–]|ER\s\s[-–] *$)"
 
 # Files joined end to end, where the first has no final line break.

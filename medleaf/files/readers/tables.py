@@ -9,7 +9,7 @@ from typing import TypeAlias
 from medleaf.errors import ColumnsError, TooLargeError
 from medleaf.files.fields import FieldNames
 from medleaf.files.limits import MAX_COLUMN_NAME_CHARS, check_record
-from medleaf.files.readers import web_of_science
+from medleaf.files.readers import ovid, web_of_science
 from medleaf.files.readers.columns import NAMES, record_from_columns
 from medleaf.files.readers.tagged import TEXT_ROLES
 from medleaf.files.records import Place, Record, Value
@@ -20,6 +20,8 @@ Row: TypeAlias = Sequence[Value]
 HEADER_SEARCH_ROWS = 50
 # Names that a cover note or a screening decision is as likely to hold as a header is.
 _COMMON_ROLES = ("", "date", "kind", "database", "notes")
+# Tables whose columns are a database's tags, by the tags that show it. In both, ID holds keywords.
+_TAGGED_TABLES = (({"UT", "DE"}, web_of_science.NAMES), ({"ORN", "VN"}, ovid.NAMES))
 _HOW_TO_NAME = "name yours with --title-column and --abstract-column (in an upload, title_column and abstract_column)"
 
 
@@ -89,8 +91,8 @@ def read_table(rows: Iterable[Row], source: Source, *, separator: str = "", shee
         if not header or row == header or (_is_surely_header(row, known) and not _is_record(row, header, known)):
             header, header_number = row, number
             columns = unlisted = _names(header)
-            is_wos = "TI" in columns and not {"UT", "DE"}.isdisjoint(columns)  # there, ID holds keywords
-            names = web_of_science.NAMES.replacing(source.columns) if is_wos else known
+            tagged = [names for marks, names in _TAGGED_TABLES if "TI" in columns and not marks.isdisjoint(columns)]
+            names = tagged[0].replacing(source.columns) if tagged else known
             continue
         # A row stops at its last filled cell. The first is padded, so that a column yet to be filled in is not lost.
         fields = [*zip(columns, row, strict=False), *((name, "") for name in unlisted[len(row) :])]

@@ -17,7 +17,7 @@ TEXT_ROLES = ("title", "abstract")
 def tag_lines(lines: Iterable[str], pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
     """Each line's tag and value: the two groups of `pattern`. A line that it does not match has no tag."""
     for line in lines:
-        match = pattern.match(line)
+        match = pattern.match(line.replace("\xa0", " "))  # a word processor may have changed the spaces
         yield (match[1], match[2].strip()) if match else ("", line.strip())
 
 
