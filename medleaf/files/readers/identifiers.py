@@ -8,7 +8,8 @@ from medleaf.files.fields import Fields
 
 _NUMBER = r"0*([1-9]\d{0,8})\b"
 # Cochrane writes PUBMED 12345, Ovid adds a link, and pandas writes 12345.0 in a column that has gaps.
-_PMID = re.compile(rf"(?:PUBMED|PMID:?|MEDLINE:|NLM|http\S{,40}pubmed\S{,40}/)?\s*{_NUMBER}(?:\.0+|/|\s+\[http.*)?", re.I)
+_PMID_PREFIX = r"PUBMED|PMID:?|MEDLINE:|NLM|http\S{,40}pubmed\S{,40}/"
+_PMID = re.compile(rf"(?:{_PMID_PREFIX})?\s*{_NUMBER}(?:\.0+|/|\s+\[http.*)?", re.IGNORECASE)
 # A spreadsheet's number formats, where they keep every digit and cannot mean anything else.
 _FORMATTED = re.compile(r"\d{1,3}([,.'\s])\d{3}\1\d{3}|\d[.,](?:\d{6}E\+0?6|\d{7}E\+0?7)", re.IGNORECASE)
 _LABELLED = re.compile(rf"\b(?:PUBMED |PMID:? ?|MEDLINE:){_NUMBER}")
