@@ -18,11 +18,12 @@ from medleaf.service.pages import add_pages
 from medleaf.service.problems import add_problem_handlers
 from medleaf.service.queues import CaptionsQueue, TaggingQueue, WorkQueue
 from medleaf.service.request_logging import RequestLogging
-from medleaf.service.routes import articles, captions, descriptors, jobs, runs, status, tagging
+from medleaf.service.routes import articles, captions, descriptors, export, jobs, runs, status, tagging
 from medleaf.settings import Settings
 
 ROUTERS = (
     tagging.router,
+    export.router,
     descriptors.router,
     jobs.router,
     articles.router,

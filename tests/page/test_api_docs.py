@@ -16,7 +16,7 @@ def test_the_docs_send_their_example(visit, server):
     try_tagging(page)
 
 
-def test_with_a_key_the_docs_ask_for_it_and_then_use_it(visit, home):
+def test_the_docs_and_the_page_ask_for_the_key_once_between_them(visit, home):
     with serving(home, api_key="sesame") as server:
         page = visit(server, "")
         page.goto(f"{server.url}/docs")
@@ -25,4 +25,10 @@ def test_with_a_key_the_docs_ask_for_it_and_then_use_it(visit, home):
         expect(page.get_by_role("alert")).to_have_text("That key was refused.")
         page.get_by_label("API key").fill("sesame")
         page.keyboard.press("Enter")
+        try_tagging(page)
+
+        page = visit(server, "nightly")
+        page.get_by_label("API key", exact=True).fill("sesame")
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="API docs").click()
         try_tagging(page)

@@ -2,6 +2,13 @@
 
 import { $, el } from "../dom.js";
 
+/** As in MEDLINE, the star is on the major qualifiers or, if there are none, on the descriptor. */
+const starred = (tag) => [{ ...tag, major: tag.major && !tag.qualifiers.some((each) => each.major) }, ...tag.qualifiers];
+
+export const headingText = (tag) => starred(tag).map(({ name, major }) => (major ? "*" : "") + name).join("/");
+
+const part = ({ name, major }, i) => el("span", { class: `${i ? "qualifier" : "name"}${major ? " major" : ""}` }, name);
+
 export function drawHeadings(tags, chosen, { onSelect, onTick }) {
   const row = (tag) =>
     el("li", {},
@@ -12,7 +19,7 @@ export function drawHeadings(tags, chosen, { onSelect, onTick }) {
         onchange: (event) => onTick(tag.ui, event.target.checked),
       }),
       el("button", { "data-ui": tag.ui, "aria-describedby": `why-${tag.ui}`, onclick: () => onSelect(tag.ui) },
-        el("span", { class: tag.major ? "name major" : "name" }, tag.name),
+        el("span", {}, starred(tag).map(part)),
         el("progress", { value: tag.score, "aria-hidden": true }),
         el("span", { class: "hint number" }, tag.score.toFixed(2)),
       ),

@@ -6,35 +6,54 @@ import { highlighted } from "./evidence.js";
 import { EXAMPLES } from "./examples.js";
 import { setExport } from "./export.js";
 import { drawHeadings } from "./headings.js";
+import { drawRecord } from "./record.js";
 import { drawTree, markPath } from "./tree.js";
 
 const slider = $("threshold");
 const MOST_HEADINGS = 200;
+const PMID = /^(?:PMID:?\s*|\S*pubmed[^?#\s]*\/(?:\?term=)?)?0*([1-9]\d{0,8})\/?(?:[?#&]\S*)?$/i;
 
 let result = null;
 let selected = null;
 let isChosen = () => true;
 const ticked = new Map(); // The user's own ticks, by UI, which win over `isChosen`.
 
+const listIn = (id) => $(id).value.split(";").map((item) => item.trim()).filter(Boolean);
+
+const typedText = () => ({
+  title: $("title").value,
+  abstract: $("abstract").value,
+  journal: $("journal").value,
+  year: $("year").valueAsNumber || null,
+  keywords: listIn("keywords"),
+});
+
+const typedOptions = () => ({ exclude: listIn("tag-exclude"), check_tags: !$("no-check-tags").checked });
+const typed = () => JSON.stringify([typedText(), typedOptions()]);
+const isStale = () => result.typed !== typed();
+
 function tag(source) {
+  const asked = { ...source, ...typedOptions(), limit: MOST_HEADINGS };
   return attempt($("source"), $("tag-error"), async (signal) => {
-    // The first answer gives the model's threshold and a PMID's text; the second, all that the slider can reach.
-    const first = await post("mesh/tag", { ...source, limit: 1 }, signal);
-    const { title, abstract } = source.pmid ? first : source;
-    const options = { threshold: Math.min(slider.min, first.threshold), limit: MOST_HEADINGS, explain: true };
-    const all = title || abstract ? await post("mesh/tag", { title, abstract, ...options }, signal) : first;
-    show({ ...all, title, abstract, pmid: source.pmid, usual: first.threshold, threshold: first.threshold });
+    // An empty batch gives the model's threshold. The second request gives all that the slider can reach.
+    const { threshold } = await post("mesh/tag/batch", { documents: [] }, signal);
+    const all = await post("mesh/tag", { ...asked, threshold: Math.min(slider.min, threshold), explain: true }, signal);
+    show({ ...source, ...all, asked, usual: threshold, threshold });
   });
 }
 
+/** Drop the answer that is on its way, which would overwrite what the user has done since. */
+const cancel = () => attempt($("source"), $("tag-error"), () => {});
+
 function show(tagged) {
-  result = tagged;
+  for (const field of ["title", "abstract", "journal", "year"]) $(field).value = tagged[field] ?? "";
+  $("keywords").value = tagged.keywords?.join("; ") ?? "";
+  result = { ...tagged, typed: typed() };
   selected = (shown().find((tag) => tag.major) ?? result.tags[0])?.ui;
-  $("title").value = result.title;
-  $("abstract").value = result.abstract;
   $("reader-name").textContent = result.pmid ? `PMID ${result.pmid}` : "Text";
   $("tag-model").textContent = `MeSH ${result.mesh_year} · ${result.model}`;
   layOut({ reading: true, tagged: true });
+  drawRecord(result);
   choose("all");
   $("headings-name").focus();
 }
@@ -55,9 +74,9 @@ function draw() {
   slider.value = result.threshold;
   $("threshold-value").textContent = result.threshold.toFixed(2);
   $("no-headings").hidden = tags.length > 0;
-  $("no-headings").textContent = result.tags.length
-    ? "No heading scores this high. Lower the threshold to see weaker ones."
-    : "There is nothing to index in this text.";
+  $("no-headings").textContent = result.problem
+    ? `No headings: ${result.problem}.`
+    : "No heading scores this high. Lower the threshold to see weaker ones.";
   drawHeadings(tags, new Set(chosen()), { onSelect: select, onTick: tick });
   drawTree(tags, select);
   select(selected);
@@ -93,7 +112,10 @@ function choose(which) {
 
 function updateExport() {
   $("heading-count").textContent = `${count(shown().length, "heading")}, ${chosen().length} chosen`;
-  setExport({ ...result, tags: chosen() });
+  $("stale").hidden = !isStale();
+  const { asked, threshold, title, abstract } = result;
+  const exclude = [...asked.exclude, ...shown().filter((tag) => !chosen().includes(tag)).map((tag) => tag.ui)];
+  setExport(isStale() ? [] : chosen(), { ...asked, threshold, exclude }, { title, abstract });
 }
 
 function setThreshold(threshold) {
@@ -102,15 +124,15 @@ function setThreshold(threshold) {
 }
 
 onSubmit($("text-form"), () => {
-  const [title, abstract] = [$("title").value, $("abstract").value];
-  if ((title + abstract).trim()) tag({ title, abstract });
+  const text = typedText();
+  if ((text.title + text.abstract).trim()) tag(text);
   else $("tag-error").textContent = "Paste a title or an abstract first.";
 });
 
 onSubmit($("pmid-form"), () => {
-  const digits = $("pmid").value.match(/^\s*(?:PMID:?\s*|\S*pubmed\S*\/)?0*([1-9]\d{0,8})\/?\s*$/i);
+  const digits = $("pmid").value.trim().match(PMID);
   if (digits) tag({ pmid: Number(digits[1]) });
-  else $("tag-error").textContent = "A PMID is a number, such as 9742976.";
+  else $("tag-error").textContent = "Give a PMID, such as 9742976, or the address of a record in PubMed.";
 });
 
 for (const [name, example] of Object.entries(EXAMPLES)) {
@@ -124,8 +146,15 @@ $("edit").addEventListener("click", () => {
 
 $("again").addEventListener("click", () => $("text-form").reset());
 
+$("text-form").addEventListener("input", () => {
+  cancel();
+  if (result) updateExport();
+});
+
 $("text-form").addEventListener("reset", () => {
-  $("tag-error").textContent = $("pmid").value = "";
+  cancel();
+  result = null;
+  $("pmid").value = "";
   layOut({ reading: false, tagged: false });
   $("title").focus();
 });

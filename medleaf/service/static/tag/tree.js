@@ -1,4 +1,4 @@
-// The headings' paths, merged into the part of the MeSH tree that the decoder walked to reach them.
+// The headings' paths, merged into the part of the MeSH tree that leads to them.
 
 import { $, el } from "../dom.js";
 
@@ -40,5 +40,10 @@ export function drawTree(tags, onSelect) {
 
 export function markPath(ui) {
   const end = [...$("tree").querySelectorAll("button")].find((button) => button.dataset.ui === ui);
-  for (const item of $("tree").querySelectorAll("li")) item.classList.toggle("walked", item.contains(end ?? null));
+  for (const item of $("tree").querySelectorAll("li")) item.classList.toggle("on-path", item.contains(end ?? null));
+  if (!end) return;
+  // Not scrollIntoView, which would also move the page away from the list of headings.
+  const [place, frame] = [end, $("tree")].map((node) => node.getBoundingClientRect());
+  const isInSight = place.top >= frame.top && place.bottom <= frame.bottom;
+  if (!isInSight) $("tree").scrollBy(0, place.top - frame.top - frame.height / 2);
 }
