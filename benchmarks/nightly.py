@@ -3,7 +3,7 @@
     python -m benchmarks.nightly [--database postgresql] PUBMED_XML...
 
 The command runs as its own process with the current tagger, and its time includes its start and the model's loading.
-The bare rate is `Tagger.tag` alone, on a sample of the same articles, half before the run and half after it.
+The bare rate is `Tagger.predict` alone, on a sample of the same articles, half before the run and half after it.
 
 The first run stores one file in which every record is new. The second stores ten more of that size, which are, like
 NLM's, mostly revisions with unchanged text; `--new` of each file's records are new.
@@ -55,10 +55,10 @@ def run_command(environment: dict[str, str]) -> tuple[float, float, str]:
 
 def bare_seconds(tagger: Tagger, articles: list[Article]) -> float:
     size = Settings().chunk_size
-    tagger.tag(articles[:64])  # warms up
+    tagger.predict(articles[:64])  # warms up
     start = time.perf_counter()
     for first in range(0, len(articles), size):
-        tagger.tag(articles[first : first + size])
+        tagger.predict(articles[first : first + size])
     return time.perf_counter() - start
 
 

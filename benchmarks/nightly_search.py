@@ -1,11 +1,11 @@
-"""How long GET /articles takes over a million stored articles.
+"""How long GET /articles takes over a million stored articles, and the disk that they take.
 
     python -m benchmarks.nightly_search [--database postgresql] PUBMED_XML...
 
-The articles are those of the files, repeated under new PMIDs at 4,000 a day, with NLM's headings as their tags, so that
-headings occur together as they really do. To fill the database quickly, the index of headings is built at once over all
-but the newest 30 days. Those, which a search reads first, then grow it day by day as nightly runs do. Times are those
-of whole requests to `medleaf serve` on loopback, for a page of 20, with the database in the system's file cache.
+Nothing is tagged. The files' first 65,536 records are stored as a nightly run stores them, with NLM's indexing standing
+in for Medleaf's too, so that headings occur together as they really do. That block is then copied inside the database,
+under new PMIDs and a month later each time. Times are those of whole requests to `medleaf serve` on loopback, for a
+page of 20 with its exact total, with the database in the system's file cache.
 """
 
 import argparse
@@ -14,43 +14,46 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, timedelta
-from itertools import cycle
+from datetime import date
 from pathlib import Path
 
-from sqlalchemy import BigInteger, Connection, func, insert, literal, select
-from sqlalchemy.schema import AddConstraint, DropConstraint
+import numpy as np
+from sqlalchemy import Connection, func, insert, literal, select
 
+from medleaf.article import Article
+from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.pubmed.xml import Citation, read_pubmed_xml
 from medleaf.runtime.gzipped import open_maybe_gzip
 from medleaf.settings import Settings
-from medleaf.store import backlog
+from medleaf.store.articles import Stored, write_articles
+from medleaf.store.citations import sort_key
 from medleaf.store.database import Database
-from medleaf.store.schema import articles, sort_key, tags
-from medleaf.store.updates import apply_records
-from medleaf.tagger.prediction import Step, Tag
+from medleaf.store.index import BLOCK_ARTICLES
+from medleaf.store.schema import articles, blocks, changes, ledger, postings
+from medleaf.tagger.prediction import Prediction, Step, SuggestedConcept, SuggestedQualifier, Suggestion, Tag
+from medleaf.tagger.tagger import Tagger
 from tests.support.server import serving
 from tests.support.servers import running_postgres
 
 DATABASE_HELP = "a temporary `sqlite` or `postgresql` database, or the URL of one for this benchmark alone"
-A_DAY = 4_000
-GROWN_DAYS = 30
-FIRST_DAY = date(2026, 1, 1)
+BLOCKS = 16
+A_DAY, A_CHUNK = 4_000, 512
 SEARCHES = {
-    "no heading": {},
-    "one common heading": {"mesh": ["Humans"]},
-    "a broad branch": {"mesh": ["Neoplasms"]},
-    "the broadest branch": {"mesh": ["Eukaryota"]},
-    "a rare heading": {"mesh": ["Scurvy"]},
-    "a rare branch": {"mesh": ["Archaea"]},
-    "a broad branch, far back": {"mesh": ["Neoplasms"], "until": "2026-01-20"},
-    "a broad branch, one day": {"mesh": ["Neoplasms"], "since": "2026-01-10", "until": "2026-01-10"},
+    "everything": {},
+    "one common heading": {"mesh": "Humans"},
+    "a broad branch": {"mesh": "Neoplasms"},
+    "the broadest branch": {"mesh": "Eukaryota"},
+    "a rare heading": {"mesh": "Scurvy"},
+    "a broad branch, far back": {"mesh": "Neoplasms", "until": "2026-01-10"},
     "two broad branches": {"mesh": ["Neoplasms", "Organic Chemicals"]},
     "broad and rare": {"mesh": ["Eukaryota", "Scurvy"]},
-    "three headings": {"mesh": ["Humans", "Aged", "Stroke"]},
     "two that seldom meet": {"mesh": ["Plants", "Mental Disorders"]},
-    "two that hardly ever meet": {"mesh": ["Pregnancy", "Prostatic Neoplasms"]},
-    "three broad that never meet": {"mesh": ["Neoplasms", "Bacteria", "Heart Diseases"]},
+    "three that seldom meet": {"mesh": ["Neoplasms", "Bacteria", "Heart Diseases"]},
+    "a branch without its bulk": {"mesh": "Female", "not": ["Humans", "Animals"]},
+    "two that never meet": {"mesh": "Humans", "not": "Eukaryota"},
+    "any of three, by NLM": {"any": ["Neoplasms[majr]", "Infections", "Stroke"], "by": "nlm"},
+    "a qualifier and a type": {"mesh": ["Neoplasms/drug therapy", "Randomized Controlled Trial[pt]"]},
+    "a broad qualifier": {"mesh": "Neoplasms/therapy"},
 }
 
 
@@ -74,64 +77,75 @@ def database_url(choice: str) -> Iterator[str]:
         yield choice
 
 
-def fill(database: Database, originals: list[Citation], count: int) -> None:
-    """Store the files' articles as the nightly run does, then copy whole days of them inside the database."""
-    days = range(count // A_DAY)
-    first_days = days[: len(originals) // A_DAY]
-    copies = list(zip(days[len(first_days) :], cycle(first_days)))
-    [index], [foreign_key] = tags.indexes, tags.foreign_key_constraints
-    with database.engine.begin() as connection:
-        if database.engine.name == "sqlite":
-            for pragma in ("journal_mode = OFF", "synchronous = OFF", "foreign_keys = OFF", "cache_size = -1000000"):
-                connection.exec_driver_sql(f"PRAGMA {pragma}")
-            connection.exec_driver_sql("BEGIN")
-        else:
-            connection.exec_driver_sql("SET LOCAL maintenance_work_mem = '1GB'")
-            connection.execute(DropConstraint(foreign_key))
-        index.drop(connection)
-        for day in first_days:
-            store_day(connection, day, originals)
-        for day, original in copies[:-GROWN_DAYS]:
-            copy_day(connection, day, original)
-        index.create(connection)
-        for day, original in copies[-GROWN_DAYS:]:
-            copy_day(connection, day, original)
-        if database.engine.name == "postgresql":
-            connection.execute(AddConstraint(foreign_key))
+def predictions_from_nlm(records: list[Article], mesh: Thesaurus) -> Iterator[Prediction]:
+    """With each tag's whole path and varied scores, which take most of a real prediction's room."""
+    steps = {number: Step(one.ui, one.name, number) for one in mesh.descriptors for number in one.tree_numbers}
+    scores = iter(np.random.default_rng(0).random(100 * len(records)).round(3).tolist())
+
+    def path(ui: str) -> tuple[Step, ...]:
+        one = mesh.descriptors[mesh.index[ui]]
+        parts = one.tree_numbers[0].split(".") if one.tree_numbers else []
+        above = (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+        return Step(None, "Category", "C"), *(steps[number] for number in above if number in steps)
+
+    for record in records:
+        tags = []
+        for h in (heading for heading in record.headings if heading.ui in mesh.index):
+            qualifiers = tuple(SuggestedQualifier(q.ui, q.name, next(scores), bool(q.major)) for q in h.qualifiers)
+            tags.append(Tag(h.ui, h.name, next(scores), bool(h.major), path(h.ui), qualifiers))
+        types = tuple(Suggestion("D016428", name, next(scores)) for name in record.publication_types)
+        concepts = tuple(SuggestedConcept(one.ui, one.name, next(scores)) for one in record.supplementary or ())
+        yield Prediction("benchmark", tuple(tags), types, concepts)
+
+
+def fill(database: Database, records: list[Article]) -> None:
+    predictions = predictions_from_nlm(records, Tagger.load().mesh)
+    for first in range(0, BLOCK_ARTICLES, A_CHUNK):
+        citations = (
+            Citation(records[n], n, entered=date(2026, 1, 1 + n // A_DAY)) for n in range(first, first + A_CHUNK)
+        )
+        chunk = {citation.pmid: Stored(citation, next(predictions)) for citation in citations}
+        with database.writing() as connection:
+            write_articles(connection, chunk)
+    for block in range(1, BLOCKS):
+        with database.writing() as connection:
+            copy_first_block(connection, block)
+    with database.writing() as connection:
+        rows = select(articles.c.pmid, literal(1), literal(1), literal(False))
+        connection.execute(insert(ledger).from_select(["pmid", "version", "file_number", "deleted"], rows))
     if database.engine.name == "postgresql":  # what autovacuum would have done over the months
         with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
 
 
-def store_day(connection: Connection, day: int, originals: list[Citation]) -> None:
-    entered, pmids = FIRST_DAY + timedelta(day), range(day * A_DAY, (day + 1) * A_DAY)
-    records = [Citation(originals[pmid].article, pmid, entered=entered) for pmid in pmids]
-    headings = {record.pmid: {h.ui: h for h in record.article.headings}.values() for record in records}
-    tagged = {
-        pmid: [Tag(h.ui, h.name, 0.9, bool(h.major), (Step(h.ui, h.name, "A01.236.500"),)) for h in found]
-        for pmid, found in headings.items()
-    }
-    apply_records(connection, records, 1)
-    backlog.store_chunk(connection, *backlog.waiting_chunks(connection), "benchmark", tagged)
-
-
-def copy_day(connection: Connection, day: int, original: int) -> None:
-    entered, shift = FIRST_DAY + timedelta(day), (day - original) * A_DAY
-    for table in (articles, tags):
-        key = literal(sort_key(entered, shift), BigInteger) + table.c.pmid
-        changed = {"pmid": table.c.pmid + shift, "sort_key": key, "entered": literal(entered)}
-        rows = select(*(changed.get(column.name, column) for column in table.c))
-        rows = rows.where(table.c.pmid.between(original * A_DAY, (original + 1) * A_DAY - 1))
+def copy_first_block(connection: Connection, block: int) -> None:
+    shift = block * BLOCK_ARTICLES
+    later = sort_key(date(2026 + block // 12, 1 + block % 12, 1), shift) - sort_key(date(2026, 1, 1), 0)
+    for table in (articles, changes):
+        moved = {"pmid": table.c.pmid + shift, "block": literal(block), "sequence": table.c.pmid + shift + 1}
+        rows = select(*(moved.get(column.name, column) for column in table.c)).where(table.c.pmid < BLOCK_ARTICLES)
         connection.execute(insert(table).from_select(list(table.c), rows))
+    lists = [
+        {"term": term, "block": block, "entries": (np.frombuffer(entries, "<i8") + 2 * later).tobytes()}
+        for term, _, entries in connection.execute(select(postings).where(postings.c.block == 0))
+    ]
+    connection.execute(insert(postings), lists)
+    _, size, oldest, newest = connection.execute(select(blocks).where(blocks.c.number == 0)).one()
+    connection.execute(insert(blocks).values((block, size, oldest + later, newest + later)))
 
 
-def count_rows(database: Database) -> list[int]:
+def count_and_bytes(database: Database) -> tuple[int, int]:
+    size = {
+        "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+        "postgresql": "SELECT pg_database_size(current_database())",
+    }
     with database.reading() as connection:
-        return [connection.execute(select(func.count()).select_from(table)).scalar_one() for table in (articles, tags)]
+        count = connection.execute(select(func.count()).select_from(changes)).scalar_one()
+        return count, connection.exec_driver_sql(size[database.engine.name]).scalar_one()
 
 
 def time_searches(url: str, repeats: int) -> None:
-    print(f"{'search':<28}{'found':>6}{'first ms':>10}{'median ms':>11}{'worst later':>13}")
+    print(f"{'search':<28}{'total':>10}{'first ms':>10}{'median ms':>11}{'worst later':>13}")
     with serving(Settings().home, database_url=url) as server:
         server.client.get("/articles", params={"mesh": "Female", "limit": 1}).raise_for_status()  # connects
         for name, query in SEARCHES.items():
@@ -140,24 +154,23 @@ def time_searches(url: str, repeats: int) -> None:
                 start = time.perf_counter()
                 reply = server.client.get("/articles", params=query).raise_for_status()
                 times.append(1000 * (time.perf_counter() - start))
-            found, later = len(reply.json()["items"]), times[1:]
-            print(f"{name:<28}{found:>6}{times[0]:>10.0f}{statistics.median(later):>11.0f}{max(later):>13.0f}")
+            found, later = reply.json()["total"], times[1:]
+            print(f"{name:<28}{found:>10,}{times[0]:>10.0f}{statistics.median(later):>11.0f}{max(later):>13.0f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("files", nargs="+", type=Path, help="PubMed XML with headings: 4,000 records or more")
+    parser.add_argument("files", nargs="+", type=Path, help="PubMed XML with headings: 65,536 records or more")
     parser.add_argument("--database", default="sqlite", help=f"{DATABASE_HELP}; a full one is used again")
-    parser.add_argument("--articles", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=20)
     options = parser.parse_args()
 
     with database_url(options.database) as url:
         with Database(Settings(database_url=url)) as database:
-            if not any(counts := count_rows(database)):
-                fill(database, read_citations(options.files), options.articles)
-                counts = count_rows(database)
-            print(f"{database.engine.name}: {counts[0]:,} articles, {counts[1]:,} tags", flush=True)
+            if not count_and_bytes(database)[0]:
+                fill(database, [citation.article for citation in read_citations(options.files)][:BLOCK_ARTICLES])
+            count, size = count_and_bytes(database)
+            print(f"{database.engine.name}: {count:,} articles in {size / 1e9:.2f} GB", flush=True)
         time_searches(url, options.repeats)
 
 

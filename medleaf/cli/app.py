@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medleaf.cli import captions, captions_training, download, models, nightly, serve, tag, tagger_training
+from medleaf.cli import captions, captions_training, download, export, models, nightly, serve, tag, tagger_training
 from medleaf.errors import MedleafError
 from medleaf.runtime.allocator import limit_kernel_caches
 
@@ -27,6 +27,7 @@ app.command()(tag.tag)
 app.command()(nightly.nightly)
 app.command()(nightly.retag)
 app.command()(nightly.migrate)
+app.command()(export.export)
 app.add_typer(captions.app, name="captions")
 app.add_typer(download.app, name="download")
 app.add_typer(models.app, name="models")

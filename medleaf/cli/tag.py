@@ -1,18 +1,15 @@
 """`medleaf tag`: MeSH headings for the citations in files."""
 
-import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 
+from medleaf.cli.output import choose_format, destination
 from medleaf.errors import InputError
 from medleaf.files.options import Each, Format, split_branches, split_headings
-from medleaf.runtime.atomic import atomic
 from medleaf.tagger.tags import TagOptions
 
 _STDIN = Path("-")
@@ -72,9 +69,9 @@ def tag(
     output = None if output == Path("-") else output
     if output and output.is_file() and any(file.exists() and file.samefile(output) for file in files):
         raise InputError(f"--output {output} is one of the files to tag; choose another name")
-    format = _choose_format(format, output, explain)
+    format = choose_format(format, output, explain)
 
-    with _destination(output) as out, tempfile.TemporaryFile("w+", encoding="ascii") as spool, Report() as report:
+    with destination(output) as out, tempfile.TemporaryFile("w+", encoding="ascii") as spool, Report() as report:
         # Every file is read before any is tagged, so that a bad one stops the command at once, with nothing written.
         for file in files:
             summary = Summary(notes=report.notes)
@@ -100,37 +97,3 @@ def tag(
             write_results(results, format, out, bom=output is not None, workbook=workbook)
             out.flush()
     report.print_summary(tagger.version, output)
-
-
-def _choose_format(asked: Format | None, output: Path | None, explain: bool) -> Format | None:
-    """None stands for the table that a terminal gets."""
-    terminal = output is None and sys.stdout.isatty()
-    suffix = output.suffix.lower().removeprefix(".") if output else ""
-    if asked is None and suffix not in (*Format, "", "ndjson", "txt", "out"):
-        raise InputError(f"cannot tell a format from the name {output}; add --format {'|'.join(Format)}")
-    format = asked or (Format(suffix) if suffix in list(Format) else None if terminal and not explain else Format.JSONL)
-    if format is Format.XLSX and terminal:
-        raise InputError("xlsx cannot be shown on a terminal; add --output FILE.xlsx")
-    if explain and format not in (Format.JSONL, Format.JSON):
-        raise InputError("--explain needs --format jsonl or json")
-    return format
-
-
-@contextmanager
-def _destination(output: Path | None) -> Iterator[BinaryIO]:
-    """A file takes its name only once it is whole, so a failure leaves an earlier one as it was."""
-    if output is None:
-        yield sys.stdout.buffer
-    elif output.exists() and not output.is_file():
-        with output.open("wb") as device:
-            yield device
-    else:
-        with ExitStack() as stack:
-            try:
-                draft = stack.enter_context(atomic(output.resolve()))
-            except OSError as error:
-                raise InputError(f"cannot write {output}: {error.strerror}") from None
-            out = stack.enter_context(draft.open("wb"))
-            if output.exists():
-                shutil.copymode(output, draft)
-            yield out

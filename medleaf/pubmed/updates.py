@@ -42,6 +42,10 @@ class UpdateFile:
     def year(self) -> int:
         return self.number // _FILES_A_YEAR
 
+    @property
+    def number_in_year(self) -> int:
+        return self.number % _FILES_A_YEAR
+
 
 class Source:
     """Unless a setting says otherwise, the baseline is in the folder `baseline` beside the update files."""

@@ -1,10 +1,14 @@
 """Who may use the service: whoever has the API key or, with no key, anyone but another site's page."""
 
+import hashlib
+import hmac
 import re
-from hmac import compare_digest
+from collections.abc import Sequence
+from functools import cache
 from ipaddress import ip_address
+from urllib.parse import urlencode
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -13,6 +17,7 @@ from medleaf.settings import Settings
 
 KEY_HEADER = "X-API-Key"
 PROBES = ("/health", "/ready")
+SIGNED_PATH = "/articles"
 
 
 def is_public(path: str) -> bool:
@@ -20,19 +25,26 @@ def is_public(path: str) -> bool:
     return path in (*PROBES, "/", "/docs") or path.startswith(("/static/", "/docs/"))
 
 
+def signed_link(settings: Settings, query: Sequence[tuple[str, str]]) -> str:
+    """An address that opens this one search without the API key, which a feed reader or a download cannot send."""
+    key = _key(settings)
+    return f"{SIGNED_PATH}?{urlencode([*query, ('signature', _signature(key, query))] if key else query)}"
+
+
 class AccessControl:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app = app
-        self.key = settings.api_key.get_secret_value().strip().encode() if settings.api_key else None
+        self.key = _key(settings)
         self.host_names = {"localhost", *map(_host_name, settings.allowed_hosts.replace(",", " ").split())}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
         await (refusal or self.app)(scope, receive, send)
 
-    def _refusal(self, path: str, headers: Headers) -> Response | None:
+    def _refusal(self, scope: Scope) -> Response | None:
+        path, headers = scope["path"], Headers(scope=scope)
         if self.key is not None:
-            if is_public(path) or _has_key(headers, self.key):
+            if is_public(path) or _has_key(headers, self.key) or _is_signed(scope, self.key):
                 return None
             detail = f"the API key is missing or wrong: send it as `Authorization: Bearer KEY` or `{KEY_HEADER}: KEY`"
             return problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
@@ -53,6 +65,28 @@ class AccessControl:
         return True
 
 
+def _key(settings: Settings) -> bytes | None:
+    return settings.api_key.get_secret_value().strip().encode() if settings.api_key else None
+
+
+@cache
+def _signing_key(key: bytes) -> bytes:
+    """Slow to derive, so that a link is of little use for guessing the API key."""
+    return hashlib.scrypt(key, salt=b"medleaf links", n=1 << 14, r=8, p=1)
+
+
+def _signature(key: bytes, query: Sequence[tuple[str, str]]) -> str:
+    return hmac.new(_signing_key(key), urlencode(sorted(query)).encode(), "sha256").hexdigest()[:32]
+
+
+def _is_signed(scope: Scope, key: bytes) -> bool:
+    if scope["path"] != SIGNED_PATH:
+        return False
+    query = QueryParams(scope["query_string"])
+    signed = [(name, value) for name, value in query.multi_items() if name != "signature"]
+    return hmac.compare_digest(query.get("signature", "").encode(), _signature(key, signed).encode())
+
+
 def _host_name(host: str) -> str:
     return re.sub(r":\d+$", "", host).strip("[]").lower()
 
@@ -60,7 +94,7 @@ def _host_name(host: str) -> str:
 def _has_key(headers: Headers, key: bytes) -> bool:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     offered = (headers.get(KEY_HEADER, ""), token.lstrip() if scheme.lower() == "bearer" else "")
-    return any(text and compare_digest(text.encode("latin-1"), key) for text in offered)
+    return any(text and hmac.compare_digest(text.encode("latin-1"), key) for text in offered)
 
 
 def _is_from_another_site(headers: Headers) -> bool:

@@ -1,45 +1,52 @@
 """Citations that wait for the tagger, and their move into the articles together with their tags."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import ARRAY, BigInteger, Connection, delete, insert, literal, select, update
+from sqlalchemy import BigInteger, ColumnElement, Connection, delete, insert, literal, select, update
 
-from medleaf.article import Article
-from medleaf.pubmed.xml import BadRecord
+from medleaf.pubmed.xml import BadRecord, Citation
+from medleaf.store.articles import Stored, write_articles
+from medleaf.store.citations import pack_citation, unpack_citation
 from medleaf.store.counters import increase_counter
 from medleaf.store.cursor import count_records
-from medleaf.store.schema import CITATION_FIELDS, articles, backlog, tags
-from medleaf.tagger.prediction import Tag
+from medleaf.store.schema import articles, backlog
+from medleaf.tagger.prediction import Prediction
 
 log = logging.getLogger(__name__)
 
 
-def add_chunk(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
+def add_chunk(connection: Connection, queued: Sequence[tuple[Citation, str]], file_number: int) -> None:
+    """Each citation comes with the count that includes it."""
+    if queued:
+        rows = [{"pmid": one.pmid, "citation": pack_citation(one), "counted_as": count} for one, count in queued]
         chunk = increase_counter(connection, "chunks")
-        connection.execute(insert(backlog), [{**row, "chunk": chunk} for row in rows])
+        connection.execute(insert(backlog).values(chunk=chunk, file_number=file_number), rows)
+
+
+def remove(connection: Connection, pmids: Collection[int]) -> None:
+    connection.execute(delete(backlog).where(backlog.c.pmid.in_(pmids)))
 
 
 def add_stored(connection: Connection, pmids: Sequence[int]) -> None:
     """Queue stored articles for the tagger again, but for those whose newer text already waits."""
     chunk = literal(increase_counter(connection, "chunks"), BigInteger)
     waiting = select(backlog.c.pmid).where(backlog.c.pmid.in_(pmids))
-    copies = select(chunk, *articles.c[*CITATION_FIELDS])
+    copies = select(chunk, articles.c.pmid, articles.c.citation)
     copies = copies.where(articles.c.pmid.in_(pmids), articles.c.pmid.not_in(waiting))
-    connection.execute(insert(backlog).from_select(["chunk", *CITATION_FIELDS], copies))
+    connection.execute(insert(backlog).from_select(["chunk", "pmid", "citation"], copies))
 
 
 def waiting_chunks(connection: Connection) -> list[int]:
     return list(connection.scalars(select(backlog.c.chunk).distinct().order_by(backlog.c.chunk)))
 
 
-def read_chunk(connection: Connection, chunk: int) -> list[Article]:
-    rows = connection.execute(
-        select(backlog.c.pmid, backlog.c.title, backlog.c.abstract).where(backlog.c.chunk == chunk).order_by("pmid")
-    )
-    return [Article(id=str(row.pmid), title=row.title, abstract=row.abstract) for row in rows]
+def read_chunk(connection: Connection, chunk: int) -> dict[int, Citation]:
+    return _read(connection, backlog.c.chunk == chunk)
+
+
+def read_waiting(connection: Connection, pmids: Collection[int]) -> dict[int, Citation]:
+    return _read(connection, backlog.c.pmid.in_(pmids))
 
 
 def isolate(connection: Connection, chunk: int, reason: str) -> None:
@@ -59,31 +66,14 @@ def isolate(connection: Connection, chunk: int, reason: str) -> None:
             log.warning("PMID %d keeps its earlier tags: %s", pmid, reason)
 
 
-def store_chunk(connection: Connection, chunk: int, model: str, tagged: Mapping[int, Sequence[Tag]]) -> None:
+def store_chunk(connection: Connection, chunk: int, predictions: Mapping[int, Prediction]) -> None:
     """Store what is still in the chunk: not what was revised, deleted or stored by another worker meanwhile."""
-    in_chunk = backlog.c.chunk == chunk
-    left = connection.execute(select(backlog.c.pmid, backlog.c.sort_key).where(in_chunk).order_by("pmid")).all()
-    connection.execute(delete(articles).where(articles.c.pmid.in_([pmid for pmid, _ in left])))
-    copies = select(literal(model), *backlog.c[*CITATION_FIELDS]).where(in_chunk)
-    connection.execute(insert(articles).from_select(["model", *CITATION_FIELDS], copies))
-    rows = [
-        (pmid, tag.ui, key, tag.name, tag.path[-1].tree_number, tag.score, tag.major)
-        for pmid, key in left
-        for tag in tagged[pmid]
-    ]
-    insert_tags(connection, rows)
-    connection.execute(delete(backlog).where(in_chunk))
-    increase_counter(connection, "articles_tagged", len(left))
+    if left := read_chunk(connection, chunk):
+        write_articles(connection, {pmid: Stored(citation, predictions[pmid]) for pmid, citation in left.items()})
+        remove(connection, left)
+        increase_counter(connection, "articles_tagged", len(left))
 
 
-def insert_tags(connection: Connection, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Rows are in the table's column order. At a dozen an article, they go straight to the driver's fastest way in."""
-    if not rows:
-        return
-    names = ", ".join(tags.c.keys())
-    if connection.dialect.name == "postgresql":
-        arrays = ", ".join(f"%s::{ARRAY(column.type).compile(connection.dialect)}" for column in tags.c)
-        columns = tuple(map(list, zip(*rows, strict=True)))
-        connection.exec_driver_sql(f"INSERT INTO tags ({names}) SELECT * FROM unnest({arrays})", columns)
-    else:
-        connection.exec_driver_sql(f"INSERT INTO tags ({names}) VALUES ({', '.join('?' * len(tags.c))})", list(rows))
+def _read(connection: Connection, wanted: ColumnElement[bool]) -> dict[int, Citation]:
+    rows = connection.execute(select(backlog.c.pmid, backlog.c.citation).where(wanted).order_by(backlog.c.pmid))
+    return {pmid: unpack_citation(pmid, packed) for pmid, packed in rows}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from medleaf.pubmed.updates import UpdateFile
 from medleaf.pubmed.xml import BadRecord
-from medleaf.store.schema import COUNTS, files, runs, set_aside
+from medleaf.store.schema import COUNTS, backlog, files, runs, set_aside
 
 State = Literal["pending", "applied", "skipped", "withdrawn"]
 
@@ -19,13 +19,28 @@ class KnownFile:
     file: UpdateFile
     state: State
     checksum: str | None
+    abridged: bool
+    """Whether release 0.1.0 applied it, which stored only a part of each citation."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    file: str
+    records_read: int
+    records_done: int
+    files_left: int
 
 
 def known_files(connection: Connection, state: State | None = None) -> list[KnownFile]:
     """In the order in which they apply."""
     query = select(files).order_by(files.c.number)
     rows = connection.execute(query if state is None else query.where(files.c.state == state))
-    return [KnownFile(UpdateFile(r.number, r.name, r.baseline), r.state, r.checksum) for r in rows]
+    return [
+        KnownFile(
+            UpdateFile(r.number, r.name, r.baseline), r.state, r.checksum, r.state == "applied" and r.counts is None
+        )
+        for r in rows
+    ]
 
 
 def newest_applied(connection: Connection) -> str | None:
@@ -40,15 +55,14 @@ def add_files(connection: Connection, new: Iterable[UpdateFile]) -> None:
 
 
 def set_state(connection: Connection, file: UpdateFile, state: State) -> None:
-    """An applied file's counts stay with its run, and reading it again starts from nothing."""
-    done = {"applied": datetime.now(UTC), "run_id": None, "counts": None} if state == "applied" else {"applied": None}
+    done = {"applied": datetime.now(UTC), "run_id": None} if state == "applied" else {"applied": None}
     _change(connection, file.number, state=state, **done)
 
 
 def start_file(connection: Connection, file: UpdateFile, checksum: str, run_id: int) -> int:
     """Return how many records were read before. This run takes over their counts, so that its own add up."""
     row = _row(connection, file.number)
-    counts: dict[str, int] = (row.counts or {}) if row.checksum == checksum else {}
+    counts: dict[str, int] = row.counts if row.run_id and row.checksum == checksum else {}
     if counts:
         _count_in_run(connection, row.run_id, {name: -count for name, count in counts.items()})
         _count_in_run(connection, run_id, counts)
@@ -67,6 +81,16 @@ def count_records(connection: Connection, number: int, counts: Mapping[str, int]
     if bad:
         rows = [{"record": record.id, "reason": record.reason} for record in bad]
         connection.execute(insert(set_aside).values(run_id=row.run_id, file=row.name), rows)
+
+
+def read_progress(connection: Connection) -> Progress | None:
+    """None if no file is pending."""
+    pending = connection.execute(select(files).where(files.c.state == "pending").order_by(files.c.number)).all()
+    if not pending:
+        return None
+    read = sum(pending[0].counts.values()) if pending[0].run_id else 0
+    waiting = connection.scalar(select(func.count()).where(backlog.c.file_number == pending[0].number)) or 0
+    return Progress(pending[0].name, read, read - waiting, len(pending))
 
 
 def _count_in_run(connection: Connection, run_id: int, counts: Mapping[str, int]) -> None:

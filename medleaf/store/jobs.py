@@ -14,6 +14,7 @@ from medleaf.store.schema import job_chunks, job_workbooks, jobs
 
 State = Literal["queued", "running", "done", "failed"]
 NAMED_PROBLEMS = 100
+_JOBS = select(*(column for column in jobs.c if column is not jobs.c.padding))
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def add_job(
 
 
 def get_job(connection: Connection, job_id: str) -> Job:
-    row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
+    row = connection.execute(_JOBS.where(jobs.c.id == job_id)).first()
     if row is None:
         raise NotFoundError(f"there is no job {job_id}")
     return Job(**row._asdict())
@@ -73,7 +74,7 @@ def get_job(connection: Connection, job_id: str) -> Job:
 
 def list_jobs(connection: Connection, *, after: int | None = None, limit: int = 20) -> list[Job]:
     """Newest first."""
-    query = select(jobs).order_by(jobs.c.number.desc()).limit(limit)
+    query = _JOBS.order_by(jobs.c.number.desc()).limit(limit)
     rows = connection.execute(query if after is None else query.where(jobs.c.number < after))
     return [Job(**row._asdict()) for row in rows]
 

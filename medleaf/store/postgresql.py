@@ -1,7 +1,9 @@
 """What is particular to PostgreSQL."""
 
+import math
 import socket
 import threading
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,31 +40,31 @@ class _Connection(psycopg.Connection[Any]):
 
     statement_seconds = 0
     """As PostgreSQL's `statement_timeout`: 0 is no limit."""
+    _expires = math.inf
+
+    def watch(self) -> None:
+        """Run this in a thread of its own. It ends with the connection."""
+        while not self.closed:
+            time.sleep(0.5)
+            if time.monotonic() > self._expires:
+                with (
+                    suppress(OSError, psycopg.Error),
+                    socket.fromfd(self.fileno(), socket.AF_INET, socket.SOCK_STREAM) as duplicate,
+                ):
+                    duplicate.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def deadline(self) -> Iterator[None]:
-        expired = threading.Event()
-
-        def hang_up() -> None:
-            expired.set()
-            with (
-                suppress(OSError, psycopg.Error),
-                socket.fromfd(self.fileno(), socket.AF_INET, socket.SOCK_STREAM) as duplicate,
-            ):
-                duplicate.shutdown(socket.SHUT_RDWR)
-
         # A second longer, so that a server which is only slow reports its own timeout.
-        timer = threading.Timer(self.statement_seconds + 1, hang_up)
-        if self.statement_seconds:
-            timer.start()
+        self._expires = time.monotonic() + (self.statement_seconds or math.inf) + 1
         try:
             yield
         except psycopg.OperationalError:
-            if not expired.is_set():
+            if time.monotonic() < self._expires:
                 raise
             raise psycopg.OperationalError(f"no answer in {self.statement_seconds} seconds") from None
         finally:
-            timer.cancel()
+            self._expires = math.inf
 
     def commit(self) -> None:
         with self.deadline():
@@ -83,6 +85,12 @@ class _Cursor(psycopg.Cursor[Any]):
             super().executemany(*arguments, **options)
 
 
+def _choose_format(_connection: object, cursor: _Cursor, _sql: str, _values: object, context: Any, _many: bool) -> None:
+    """The execution option `binary` spares large blobs their encoding as hexadecimal text."""
+    if context and context.execution_options.get("binary"):
+        cursor.format = psycopg.pq.Format.BINARY
+
+
 class PostgreSQL:
     def __init__(self, url: URL, query_seconds: int) -> None:
         self._query_seconds = query_seconds
@@ -90,6 +98,7 @@ class PostgreSQL:
             url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=-1, hide_parameters=True
         )
         event.listen(self.engine, "do_connect", self._connect)
+        event.listen(self.engine, "before_cursor_execute", _choose_format)
 
     def _connect(self, _dialect: object, _record: object, _args: object, given: dict[str, Any]) -> _Connection:
         parameters: dict[str, Any] = {"connect_timeout": min(self._query_seconds // 2, 10) or 1, **given}
@@ -97,6 +106,7 @@ class PostgreSQL:
         # Never prepared: a generic plan would not know the search's list of headings.
         connection = _Connection.connect(**parameters, prepare_threshold=None, cursor_factory=_Cursor)
         connection.statement_seconds = self._query_seconds
+        threading.Thread(target=connection.watch, name="postgresql-deadline", daemon=True).start()
         session = _SESSION | {"statement_timeout": f"{self._query_seconds}s"}
         connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in session.items()))
         connection.commit()

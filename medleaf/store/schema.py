@@ -1,17 +1,14 @@
 """The tables. Every change here needs a migration, and a test holds the two equal."""
 
-from datetime import UTC, date, datetime
-from typing import Any
+from datetime import UTC, datetime
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
-    Date,
     DateTime,
     Dialect,
-    Double,
     ForeignKey,
     Index,
     Integer,
@@ -31,13 +28,9 @@ metadata = MetaData(
     }
 )
 
-PMID_SPAN = 10**10
+PAGE_BYTES = 16384
+"""Of a new SQLite database. An article would fill a little over half of the usual 4,096, and waste the rest."""
 _Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only an INTEGER key by itself
-
-
-def sort_key(entered: date, pmid: int) -> int:
-    """The date and the PMID as one number, so that one index range serves the date filter and the paging."""
-    return (entered.year * 10_000 + entered.month * 100 + entered.day) * PMID_SPAN + pmid
 
 
 class Instant(TypeDecorator[datetime]):
@@ -53,47 +46,50 @@ class Instant(TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
-def _citation_columns() -> list[Column[Any]]:
-    return [
-        Column("pmid", Integer, primary_key=True, autoincrement=False),
-        Column("sort_key", BigInteger, nullable=False),
-        Column("entered", Date, nullable=False),
-        Column("revised", Date),
-        Column("year", Integer),
-        Column("status", Text, nullable=False),
-        Column("indexing_method", Text, nullable=False),
-        Column("journal", Text, nullable=False),
-        Column("publication_types", JSON, nullable=False),
-        Column("nlm_headings", JSON, nullable=False),
-        Column("title", Text, nullable=False),
-        Column("abstract", Text, nullable=False),
-    ]
+def _padding() -> Column[bytes]:
+    """A page of zeros, which puts the later columns in SQLite's overflow pages.
+
+    Those are wiped when a row is deleted. The start of a row may not be: moving it can leave a copy in another page.
+    """
+    return Column("padding", LargeBinary, default=bytes(PAGE_BYTES))
 
 
-CITATION_FIELDS = [column.name for column in _citation_columns()]
-
-# An article and its tags are always written in one transaction, so `model` is the version behind each of them.
+# `citation` and `prediction` are zlib-compressed JSON. `block` is where the index holds the article.
 articles = Table(
     "articles",
     metadata,
+    Column("pmid", Integer, primary_key=True, autoincrement=False),
+    Column("block", Integer, nullable=False),
     Column("model", Text, nullable=False),
-    *_citation_columns(),
-    Index(None, "sort_key"),
+    Column("citation", LargeBinary, nullable=False),
+    Column("prediction", LargeBinary, nullable=False),
 )
 
-tags = Table(
-    "tags",
+postings = Table(
+    "postings",
     metadata,
-    Column("pmid", ForeignKey("articles.pmid", ondelete="CASCADE"), primary_key=True),
-    # A search seeks thousands of UIs in the index, and a language's collation makes each comparison slow.
-    Column("ui", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
-    Column("sort_key", BigInteger, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("tree_number", Text),
-    Column("score", Double, nullable=False),
-    Column("major", Boolean, nullable=False),
-    Index(None, "ui", "sort_key"),
-    sqlite_with_rowid=False,
+    # A search seeks thousands of terms, and a language's collation makes each comparison slow.
+    Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("block", Integer, primary_key=True, autoincrement=False),
+    Column("entries", LargeBinary, nullable=False),
+)
+
+# `size` counts the articles that a block was ever given, and all their sort keys lie between `oldest` and `newest`.
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("size", Integer, nullable=False),
+    Column("oldest", BigInteger, nullable=False),
+    Column("newest", BigInteger, nullable=False),
+)
+
+# The latest change to each PMID that was ever stored.
+changes = Table(
+    "changes",
+    metadata,
+    Column("pmid", Integer, primary_key=True, autoincrement=False),
+    Column("sequence", BigInteger, nullable=False, unique=True),
 )
 
 # Citations that wait for the tagger. Newer text replaces a row under a new chunk number, so no number is used twice.
@@ -101,24 +97,27 @@ tags = Table(
 backlog = Table(
     "backlog",
     metadata,
+    Column("pmid", Integer, primary_key=True, autoincrement=False),
     Column("chunk", BigInteger, nullable=False, index=True),
-    *_citation_columns(),
     Column("file_number", Integer),
     Column("counted_as", Text),
+    Column("citation", LargeBinary, nullable=False),
 )
 
-# The last update file that contained each PMID, deleted ones too, which keeps an older file from undoing a newer one.
+# The last update file that contained each version of a PMID, deleted ones too, which keeps an older file from undoing
+# a newer one. `citation` is set for a version that a higher one hides.
 ledger = Table(
     "ledger",
     metadata,
     Column("pmid", Integer, primary_key=True, autoincrement=False),
-    Column("version", Integer, nullable=False),
+    Column("version", Integer, primary_key=True, autoincrement=False),
     Column("file_number", Integer, nullable=False),
     Column("deleted", Boolean, nullable=False),
+    Column("citation", LargeBinary),
 )
 
 # The cursor: the pending file with the lowest number, and the `counts` of the records that were read from the
-# copy with this checksum. The run `run_id` includes those counts in its own.
+# copy with this checksum. Until the file is applied, `run_id` is the run that includes those counts in its own.
 files = Table(
     "files",
     metadata,
@@ -180,6 +179,7 @@ jobs = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("number", BigInteger, nullable=False, unique=True),
+    _padding(),
     Column("name", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("options", JSON, nullable=False),
@@ -201,6 +201,7 @@ job_workbooks = Table(
     "job_workbooks",
     metadata,
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    _padding(),
     Column("content", LargeBinary, nullable=False),
 )
 
@@ -212,6 +213,7 @@ job_chunks = Table(
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
     Column("position", Integer, nullable=False),
     Column("waiting", Boolean, nullable=False, index=True),
+    _padding(),
     Column("records", LargeBinary, nullable=False),
     Column("results", LargeBinary),
     Index(None, "job_id", "position", unique=True),

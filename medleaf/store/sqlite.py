@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine
 
 from medleaf.store.failures import LOCK_WAIT_SECONDS, Failure
+from medleaf.store.schema import PAGE_BYTES
 
 _INCREMENTAL = 2  # a value of PRAGMA auto_vacuum
 _FAILURES = {
@@ -44,13 +45,14 @@ class SQLite:
                     self._path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
                 )
                 if new:
+                    connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
                     connection.execute(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
                 connection.execute("PRAGMA journal_mode = WAL")
         except OSError as error:
             raise sqlite3.OperationalError(error) from error
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
-        connection.execute("PRAGMA cache_size = -32768")  # KiB: a chunk's tags touch thousands of index pages
+        connection.execute("PRAGMA cache_size = -32768")  # KiB: a chunk's tags touch most of a block of the index
         connection.execute("PRAGMA journal_size_limit = 67108864")
         return connection
 

@@ -1,117 +1,129 @@
 """Applying NLM's records. Which record wins is decided here, in file order, before anything is tagged."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
-from typing import Any, NamedTuple
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Text, cast, delete, insert, select
 
+from medleaf.pubmed.updates import UpdateFile
 from medleaf.pubmed.xml import Citation, Deletion
-from medleaf.store.backlog import add_chunk
-from medleaf.store.schema import articles, backlog, ledger, sort_key, tags
+from medleaf.store import backlog
+from medleaf.store.articles import Stored, read_articles, write_articles
+from medleaf.store.citations import pack_citation, unpack_citation
+from medleaf.store.schema import ledger, set_aside
 
 
-class Entry(NamedTuple):
-    """A PMID's row in the ledger."""
+class _Version(NamedTuple):
+    """One version of a PMID, as the last update file that contained it left it."""
 
-    version: int
     file_number: int
     deleted: bool
-
-    def overrules(self, held: "Entry") -> bool:
-        """The highest version wins, then the latest file. A deletion withdraws one version, and it can come back."""
-        if self.deleted:
-            return self.version >= held.version and self.file_number >= held.file_number
-        if held.deleted:
-            return self.version > held.version or self.file_number >= held.file_number
-        return (self.version, self.file_number) >= (held.version, held.file_number)
-
-
-class _Text(NamedTuple):
-    title: str
-    abstract: str
-    entered: date
+    citation: Citation | None
 
 
 def apply_records(connection: Connection, records: Sequence[Citation | Deletion], file_number: int) -> Counter[str]:
-    """Delete, update, or queue for the tagger if the text is new. Return a count for each outcome."""
+    """Delete, update, or queue for the tagger if the text is new. Return a count for each outcome.
+
+    Of each version the latest file's record wins, and of each PMID the highest version that is not deleted.
+    """
     pmids = list({record.pmid for record in records})
-    entries = {row.pmid: Entry(*row[1:]) for row in connection.execute(select(ledger).where(ledger.c.pmid.in_(pmids)))}
-    stored, waiting = (
-        {
-            row.pmid: _Text(*row[1:])
-            for row in connection.execute(select(*table.c["pmid", *_Text._fields]).where(table.c.pmid.in_(pmids)))
-        }
-        for table in (articles, backlog)
-    )
+    stored, waiting = read_articles(connection, pmids), backlog.read_waiting(connection, pmids)
+    current = {pmid: each.citation for pmid, each in stored.items()} | waiting
+    versions = _read_ledger(connection, pmids, current)
     counts: Counter[str] = Counter()
-    texts = stored | waiting
-    winners: dict[int, dict[str, Any] | None] = {}
     outcomes: dict[int, str] = {}
     for record in records:
-        entry = Entry(record.version, file_number, isinstance(record, Deletion))
-        if record.pmid in entries and not entry.overrules(entries[record.pmid]):
+        known, before = versions[record.pmid], current.get(record.pmid)
+        if record.version in known and known[record.version].file_number > file_number:
             counts["superseded"] += 1
             continue
-        entries[record.pmid] = entry
-        before = texts.pop(record.pmid, None)
-        if isinstance(record, Deletion):
-            winners[record.pmid] = None
-            counts["deleted"] += 1
-            continue
-        entered = record.entered or (before.entered if before else datetime.now(UTC).date())
-        texts[record.pmid] = text = _Text(record.article.title, record.article.abstract, entered)
-        winners[record.pmid] = _row(record, entered)
-        outcomes[record.pmid] = "new" if before is None else "unchanged" if before[:2] == text[:2] else "changed"
-        counts[outcomes[record.pmid]] += 1
-    if not winners:
-        return counts
+        citation = _dated(record, before) if isinstance(record, Citation) else None
+        known[record.version] = _Version(file_number, citation is None, citation)
+        live = {version: each.citation for version, each in known.items() if each.citation}
+        winner = live[max(live)] if live else None
+        outcome = _outcome(citation, before, winner)
+        counts[outcome] += 1
+        if winner is not before:
+            outcomes[record.pmid] = outcome
+            current.pop(record.pmid, None)
+            current |= {record.pmid: winner} if winner else {}
+    _write_ledger(connection, versions, current)
 
-    connection.execute(delete(ledger).where(ledger.c.pmid.in_(list(winners))))
-    connection.execute(insert(ledger), [{"pmid": pmid, **entries[pmid]._asdict()} for pmid in winners])
-    connection.execute(delete(backlog).where(backlog.c.pmid.in_(waiting.keys() & winners)))
-    connection.execute(delete(articles).where(articles.c.pmid.in_(winners.keys() - texts)))
-    rows = {pmid: row for pmid, row in winners.items() if row}
-    same = {pmid for pmid in rows.keys() & stored.keys() - waiting if stored[pmid][:2] == texts[pmid][:2]}
-    add_chunk(
-        connection,
-        [
-            row | {"file_number": file_number, "counted_as": outcomes[pmid]}
-            for pmid, row in rows.items()
-            if pmid not in same
-        ],
-    )
-    _revise(connection, [rows[pmid] for pmid in sorted(same)])
-    for pmid in same:
-        if stored[pmid].entered != texts[pmid].entered:
-            connection.execute(update(tags).where(tags.c.pmid == pmid).values(sort_key=rows[pmid]["sort_key"]))
+    written: dict[int, Stored | None] = {}
+    queued = []
+    for pmid, outcome in outcomes.items():
+        if pmid not in current:
+            written[pmid] = None
+        elif pmid in stored and pmid not in waiting and _text(stored[pmid].citation) == _text(current[pmid]):
+            written[pmid] = stored[pmid]._replace(citation=current[pmid])
+        else:
+            queued.append((current[pmid], outcome))
+    write_articles(connection, written)
+    backlog.remove(connection, waiting.keys() & outcomes)
+    backlog.add_chunk(connection, queued, file_number)
     return counts
 
 
-def _revise(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    """Update everything but the text."""
-    changes = [
-        {"revised_pmid": row["pmid"]} | {name: row[name] for name in row.keys() - {"pmid", "title", "abstract"}}
-        for row in rows
+def absent_from_year(connection: Connection, first: UpdateFile, *, from_pmid: int, limit: int) -> list[Deletion]:
+    """The next records that no file has contained since `first`, not even as one that had to be set aside."""
+    unusable = select(set_aside.c.record).where(set_aside.c.file >= first.name)
+    absent = select(ledger.c.pmid, ledger.c.version).where(
+        ledger.c.pmid >= from_pmid,
+        ledger.c.file_number < first.number,
+        ~ledger.c.deleted,
+        cast(ledger.c.pmid, Text).not_in(unusable),
+    )
+    return [Deletion(*row) for row in connection.execute(absent.order_by(ledger.c.pmid).limit(limit))]
+
+
+def _outcome(citation: Citation | None, before: Citation | None, winner: Citation | None) -> str:
+    if citation is None:
+        return "deleted"
+    if winner is not citation:
+        return "superseded"
+    return "new" if before is None else "unchanged" if _text(before) == _text(citation) else "changed"
+
+
+def _text(citation: Citation) -> tuple[str, str]:
+    return citation.article.title, citation.article.abstract
+
+
+def _dated(citation: Citation, before: Citation | None) -> Citation:
+    return (
+        citation
+        if citation.entered
+        else replace(citation, entered=before.entered if before else datetime.now(UTC).date())
+    )
+
+
+def _read_ledger(
+    connection: Connection, pmids: list[int], current: dict[int, Citation]
+) -> dict[int, dict[int, _Version]]:
+    versions: dict[int, dict[int, _Version]] = defaultdict(dict)
+    for row in connection.execute(select(ledger).where(ledger.c.pmid.in_(pmids))):
+        versions[row.pmid][row.version] = _Version(
+            row.file_number, row.deleted, row.citation and unpack_citation(row.pmid, row.citation)
+        )
+    for pmid, citation in current.items():
+        known = versions[pmid].get(citation.version, _Version(0, False, None))
+        if not known.deleted:
+            versions[pmid][citation.version] = known._replace(citation=citation)
+    return versions
+
+
+def _write_ledger(
+    connection: Connection, versions: dict[int, dict[int, _Version]], current: dict[int, Citation]
+) -> None:
+    """The winner's citation is among the articles or in the backlog. The ledger keeps those of lower versions."""
+    rows = [
+        {"pmid": pmid, "version": version, "file_number": file_number, "deleted": deleted}
+        | {"citation": pack_citation(citation) if citation and citation is not current.get(pmid) else None}
+        for pmid, known in versions.items()
+        for version, (file_number, deleted, citation) in known.items()
     ]
-    if changes:
-        connection.execute(update(articles).where(articles.c.pmid == bindparam("revised_pmid")), changes)
-
-
-def _row(citation: Citation, entered: date) -> dict[str, Any]:
-    article = citation.article
-    return {
-        "pmid": citation.pmid,
-        "sort_key": sort_key(entered, citation.pmid),
-        "entered": entered,
-        "revised": citation.revised,
-        "year": article.year,
-        "status": citation.status,
-        "indexing_method": citation.indexing_method,
-        "journal": article.journal,
-        "publication_types": article.publication_types,
-        "nlm_headings": [{"ui": h.ui, "name": h.name, "major": h.major} for h in article.headings],
-        "title": article.title,
-        "abstract": article.abstract,
-    }
+    connection.execute(delete(ledger).where(ledger.c.pmid.in_(list(versions))))
+    if rows:
+        connection.execute(insert(ledger), rows)

@@ -17,6 +17,7 @@ from medleaf.store import cursor, runs
 from medleaf.store.claims import claim
 from medleaf.store.runs import Run
 from medleaf.store.updates import apply_records
+from medleaf.worker.baseline import remove_dropped
 from medleaf.worker.chunks import NOT_THE_RECORDS_FAULT, UNUSABLE
 from medleaf.worker.context import Context
 from medleaf.worker.planning import make_plan
@@ -53,10 +54,12 @@ def run_nightly(
                 pending = cursor.known_files(connection, "pending")
             for known in pending[:1] if one_file else pending:
                 run = _apply_file(context, source, run, known.file)
-            drain(context)  # what a failed or skipped file left
-            with database.writing() as connection:
-                if one_file and len(pending) > 1:
+            if one_file and len(pending) > 1:
+                with database.writing() as connection:
                     return runs.change_run(connection, run.id, state="waiting")
+            drain(context)  # what a failed or skipped file left
+            run = remove_dropped(context, run)
+            with database.writing() as connection:
                 return runs.finish_run(connection, run.id, "succeeded")
         except MedleafError as error:
             with database.writing() as connection:

@@ -12,15 +12,18 @@ LONGEST_PAUSE = timedelta(hours=2)
 
 def is_due(latest: Sequence[Run], settings: Settings, now: datetime) -> bool:
     """Whether to start or go on with a run, given the latest ones, newest first, and that no process is on any."""
-    if not latest:
-        return False
-    run = latest[0]
-    hour = now.replace(hour=settings.nightly_hour, minute=settings.nightly_minute, second=0, microsecond=0)
-    if run.state == "waiting" or run.started < (hour if hour <= now else hour - timedelta(days=1)):
-        return True
-    if run.state == "succeeded":
-        return False
+    return bool(latest) and next_due(latest, settings, now) <= now
+
+
+def next_due(latest: Sequence[Run], settings: Settings, now: datetime) -> datetime:
+    """The nightly hour after the latest run began, or sooner if that run is to be resumed."""
+    started = latest[0].started if latest else now
+    hour = started.replace(hour=settings.nightly_hour, minute=settings.nightly_minute, second=0, microsecond=0)
+    tonight = hour if hour > started else hour + timedelta(days=1)
+    if not latest or latest[0].state == "succeeded":
+        return tonight
     # The first retry comes at once. After that the pause grows, so that a lasting fault does not hammer NLM.
     earlier = len(list(takewhile(lambda before: before.state != "succeeded", latest[1:])))
-    pause = min(settings.sweep_seconds * 4**earlier, LONGEST_PAUSE.total_seconds()) if earlier else 0
-    return (now - (run.finished or run.started)).total_seconds() >= pause
+    retried = earlier and latest[0].state != "waiting"
+    pause = min(settings.sweep_seconds * 4**earlier, LONGEST_PAUSE.total_seconds()) if retried else 0
+    return min(tonight, (latest[0].finished or started) + timedelta(seconds=pause))

@@ -59,7 +59,7 @@ def _waiting(context: Context) -> list[int]:
 
 def _tag(database: Database, tagger: "Tagger", chunk: int) -> None:
     with database.reading() as connection:
-        articles = backlog.read_chunk(connection, chunk)
-    tagged = {int(article.id): p.tags for article, p in zip(articles, tagger.predict(articles), strict=True)}
+        citations = backlog.read_chunk(connection, chunk)
+    predictions = tagger.predict([citation.article for citation in citations.values()])
     with database.writing() as connection:
-        backlog.store_chunk(connection, chunk, tagger.version, tagged)
+        backlog.store_chunk(connection, chunk, dict(zip(citations, predictions, strict=True)))

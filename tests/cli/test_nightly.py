@@ -1,6 +1,9 @@
-"""`medleaf nightly`, `retag`, `migrate` and `download`."""
+"""`medleaf nightly`, `retag`, `export`, `migrate` and `download`."""
 
+import json
 import subprocess
+
+import pytest
 
 from medleaf.article import Article
 from medleaf.pubmed.xml import read_pubmed_xml
@@ -8,6 +11,8 @@ from medleaf.runtime.gzipped import open_maybe_gzip
 from tests.support.corpus import make_articles
 from tests.support.nlm import article_set, citation, write_update_file
 from tests.support.server import MEDLEAF, environment
+
+pytestmark = pytest.mark.slow
 
 
 def medleaf(home, *arguments, **settings):
@@ -21,6 +26,10 @@ def test_a_night_from_a_local_folder_and_one_that_fails(home, tmp_path):
     assert good.returncode == 0
     assert good.stdout.startswith("Run 1 succeeded. Files applied: 1. Records: 3 new, 0 changed")
     assert medleaf(home, "retag").stdout.startswith("Tagged 0 articles again with tagger-")
+    assert [json.loads(line)["id"] for line in medleaf(home, "export").stdout.splitlines()] == ["2", "1", "0"]
+    search = ["--by", "nlm", "--any", "Humans", "--any", "Mice", "--not", "Ibuprofen", "--until", "2026-01-05"]
+    assert medleaf(home, "export", *search, "-o", tmp_path / "all.ris").stderr == "Exported 3 articles.\n"
+    assert (tmp_path / "all.ris").read_text(encoding="utf-8").count("TY  - JOUR") == 3
 
     write_update_file(folder, "pubmed26n1336", [])
     (folder / "pubmed26n1336.xml.gz").write_text("half")

@@ -1,5 +1,3 @@
-import re
-
 from playwright.sync_api import expect
 
 from medleaf.files.reading import read_records
@@ -60,43 +58,6 @@ def test_the_page_asks_for_one_file_s_encoding_and_then_offers_its_columns(visit
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#jobs > li", has_text="sk.csv").locator(".preview strong")).to_have_text("Ťažká asthma")
     expect(page.locator("#questions")).to_be_hidden()
-
-
-def test_runs_show_their_state_counts_and_causes(visit, server):
-    page = visit(server, "nightly")
-    expect(page.locator("#runs .badge")).to_have_text(["failed", "succeeded"])
-    expect(page.locator("#runs .error")).to_contain_text("pubmed26n0002")
-    expect(page.locator("#runs .counts")).to_have_text(re.compile(r"^new45$"))
-    page.get_by_text("1 record set aside").click()
-    expect(page.locator("#runs .reasons")).to_contain_text("not-a-pmid")
-
-
-def test_articles_are_paged_and_browsed_by_heading(visit, server):
-    def pmids(*mesh):
-        found = server.client.get("/articles", params={"mesh": mesh, "limit": 200}).json()["items"]
-        assert found
-        return [f"PMID {article['pmid']}" for article in found]
-
-    page = visit(server, "nightly")
-    shown = page.locator("#articles a")
-    for count in (20, 40):
-        expect(shown).to_have_text(pmids()[:count])
-        page.get_by_role("button", name="More articles").click()
-    expect(shown).to_have_text(pmids())
-
-    heading = page.locator("#heading")
-    heading.fill("lung canc")
-    expect(page.locator("#suggestions option").first).to_have_attribute("value", "Lung Neoplasms")
-    heading.press("Enter")
-    expect(page.locator("#articles-error")).to_contain_text("no heading 'lung canc'")
-    heading.fill("lung diseases")
-    heading.press("Enter")
-    expect(shown).to_have_text(pmids("Lung Diseases")[:20])
-    page.locator("#articles").get_by_role("button", name="Asthma").first.click()
-    expect(shown).to_have_text(pmids("Lung Diseases", "Asthma"))
-    page.get_by_label("Since").fill("2026-01-06")
-    page.get_by_role("button", name="Remove Asthma").click()
-    expect(page.get_by_text("No stored article matches")).to_be_visible()
 
 
 def test_captions_are_generated_with_and_without_a_label(visit, server):

@@ -1,6 +1,7 @@
 """Uploaded texts are private: on disk while a job exists, and gone when it is deleted."""
 
 import random
+import re
 import sqlite3
 import stat
 import tempfile
@@ -53,6 +54,8 @@ def test_a_deleted_job_leaves_no_trace_and_gives_its_space_back(client, home):
     def on_disk():
         return b"".join(path.read_bytes() for path in home.glob("medleaf.db*") if path.is_file())
 
+    client.app.state.backend.database.erase_deleted()
+    empty = len(on_disk())
     noise = random.Random(0).randbytes(500_000).hex()
     upload = f'{{"title": "Asthma", "note": "{noise}"}}'
     path = client.post("/jobs", files={"file": ("Zebrawood.jsonl", upload)}).headers["Location"]
@@ -62,4 +65,23 @@ def test_a_deleted_job_leaves_no_trace_and_gives_its_space_back(client, home):
         assert all(secret in on_disk() for secret in secrets)
         assert client.delete(path).status_code == 204
     wait_for(lambda: not any(secret in on_disk() for secret in secrets), "the text to be erased", 15)
-    assert len(on_disk()) < 400_000
+    assert len(on_disk()) < empty + 100_000
+
+
+def test_no_copy_of_a_deleted_job_stays_where_sqlite_moved_rows_between_pages(tmp_path):
+    rng, ids = random.Random(0), {}
+    with Database(Settings(home=tmp_path)) as database:
+        with database.writing() as connection:
+            for number in range(400):
+                secret = f"secret{number}."
+                chunks = [(place, secret.encode() * rng.randint(5, 400)) for place in range(2)]
+                ids[secret] = jobs.add_job(connection, chunks, name=secret, options={}, total=2, notes=[]).id
+                for chunk in jobs.waiting_chunks(connection)[:-20]:
+                    problems = [{"position": 0, "id": "x" * rng.randint(1, 900)}]
+                    jobs.finish_chunk(
+                        connection, chunk, bytes(rng.randint(5, 3000)), model="", tagged=0, problems=problems
+                    )
+            for secret in rng.sample(list(ids), 200):
+                jobs.delete_job(connection, ids.pop(secret))
+        assert database.erase_deleted()
+    assert set(re.findall(r"secret\d+\.", (tmp_path / "medleaf.db").read_bytes().decode("latin-1"))) == set(ids)

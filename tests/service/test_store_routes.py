@@ -1,4 +1,4 @@
-"""/articles and /runs."""
+"""/articles, /changes and /runs."""
 
 from datetime import date, timedelta
 
@@ -42,7 +42,8 @@ def test_an_article_has_the_tags_that_tagging_gives_until_it_is_deleted(client, 
     night("pubmed26n1335", [citation(5, Article(**text, headings=(Heading("D1", "One", True),)))])
     stored, fresh = client.get("/articles/5").json(), client.post("/mesh/tag", json=text).json()
     assert (stored["pmid"], stored["title"], stored["entered"]) == (5, text["title"], "2026-01-05")
-    assert (stored["model"], stored["nlm_headings"]) == (fresh["model"], [{"ui": "D1", "name": "One", "major": True}])
+    assert stored["model"] == fresh["model"]
+    assert stored["nlm_headings"] == [{"ui": "D1", "name": "One", "major": True, "qualifiers": []}]
     assert [tag["score"] for tag in stored["tags"]] == pytest.approx(
         [tag["score"] for tag in fresh["tags"]], abs=0.0015
     )
@@ -77,7 +78,9 @@ def test_a_day_in_another_spelling_is_not_taken_for_a_timestamp(start):
 
 
 def test_runs_are_listed_with_counts_errors_and_what_was_set_aside(client, night, articles):
-    assert client.get("/runs").json() == {"items": [], "next": None, "cursor": None}
+    before = client.get("/runs").json()
+    assert (before["items"], before["cursor"], before["scheduled"]) == ([], None, False)
+    assert before["next_due"].endswith("T04:00:00Z")
     night("pubmed26n1335", [citation(1, articles[0]), citation("a", articles[1]), citation("b", articles[2])])
     night("pubmed26n1336", xml=ERROR_PAGE)
     [failed], [good] = pages(client, "/runs", limit=1)
@@ -87,6 +90,23 @@ def test_runs_are_listed_with_counts_errors_and_what_was_set_aside(client, night
     assert [record["id"] for [record] in pages(client, f"/runs/{good['id']}/set-aside", limit=1)] == ["a", "b"]
     metrics = client.get("/metrics").text
     assert "medleaf_nightly_articles_tagged_total 1.0" in metrics
+
+
+def test_a_run_shows_its_progress(client, nlm, articles, tiny_tagger, database_url):
+    seen = []
+
+    def tagger():
+        seen.append(client.get("/runs").json())
+        return tiny_tagger
+
+    nlm.publish("pubmed26n1335", [*(citation(n, articles[n]) for n in range(6)), deletion(9)])
+    nlm.publish("pubmed26n1336", [])
+    with Database(Settings(database_url=database_url, chunk_size=4)) as database:
+        run_nightly(Context(database, tagger), since="all")
+    assert [list(page["progress"].values()) for page in seen] == [
+        ["pubmed26n1335.xml.gz", 7, done, 2] for done in (1, 5)
+    ]
+    assert (seen[0]["next_due"], client.get("/runs").json()["progress"]) == (None, None)
 
 
 def test_a_run_whose_process_is_gone_is_not_shown_as_running(client):
@@ -105,6 +125,10 @@ def test_bad_requests_name_their_cause(client):
     for path, status, cause in [
         ("/articles?mesh=No%00such", 404, "has no heading"),
         ("/articles?since=01/02/2026", 422, "since"),
+        ("/articles?any=%00[pt]", 404, "no publication type"),
+        ("/articles?by=me", 422, "by"),
+        ("/articles?format=doc", 422, "format"),
+        ("/changes?after=5", 422, "start again"),
         ("/articles?after=x", 422, "after"),
         ("/articles?limit=201", 422, "limit"),
         ("/articles?heading=x", 422, "heading"),

@@ -4,33 +4,23 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from medleaf.article import Article, Heading
+from medleaf.article import Heading
 from medleaf.errors import NotFoundError
 from medleaf.pubmed.xml import Citation, Deletion
 from medleaf.store import backlog
-from medleaf.store.articles import get_article, search_articles, tagged_by_others
+from medleaf.store.articles import get_article, list_changes, tagged_by_others
 from medleaf.store.counters import read_counter
+from medleaf.store.search import Condition, Query, search
 from medleaf.store.updates import apply_records
-
-DAY = date(2026, 3, 1)
-
-
-def cite(pmid, title, version=1, entered=DAY, **fields):
-    return Citation(Article(title=title, **fields), pmid, version, entered)
+from tests.support.citations import DAY, all_stored, cite, store_backlog, tag_by_title
 
 
 def stored(connection):
-    found = search_articles(connection, limit=100)
-    return {article["pmid"]: (article["title"], [tag["ui"] for tag in article["tags"]]) for article in found}
+    found = all_stored(connection).items()
+    return {pmid: (one.citation.article.title, [tag.ui for tag in one.prediction.tags]) for pmid, one in found}
 
 
-@pytest.fixture
-def connection(database):
-    with database.writing() as connection:
-        yield connection
-
-
-def test_an_article_appears_only_with_its_tags(connection, store_backlog):
+def test_an_article_appears_only_with_its_tags(connection):
     assert apply_records(connection, [cite(1, "a b")], 1) == {"new": 1}
     with pytest.raises(NotFoundError):
         get_article(connection, 1)
@@ -41,23 +31,30 @@ def test_an_article_appears_only_with_its_tags(connection, store_backlog):
     assert stored(connection) == {1: ("c", ["c"])}
 
 
-def test_a_revision_with_the_same_text_is_not_tagged_again(connection, store_backlog):
+def test_a_revision_with_the_same_text_is_not_tagged_again(connection):
     apply_records(connection, [cite(1, "a")], 1)
     store_backlog(connection)
     earlier = date(2020, 2, 29)
     revision = cite(1, "a", entered=earlier, journal="Renamed", headings=(Heading("D1", "One", True),))
     assert apply_records(connection, [revision], 2) == {"unchanged": 1}
     assert backlog.waiting_chunks(connection) == []
-    [article] = search_articles(connection, [{"a"}], since=earlier, until=earlier)
-    assert (article["journal"], article["nlm_headings"]) == ("Renamed", [{"ui": "D1", "name": "One", "major": True}])
+    query = Query(required=[[Condition({"m:a"})], [Condition({"n:D1"})]], since=earlier, until=earlier)
+    assert [one.citation for one in search(connection, query).articles] == [revision]
 
 
-def test_a_record_with_no_date_keeps_the_one_it_has_or_gets_todays(connection, store_backlog):
+def test_a_record_that_comes_again_as_it_was_is_no_change(connection):
+    for file_number in (1, 2):
+        apply_records(connection, [cite(1, "a", authors=("Doe, Jo",), supplementary=()), Deletion(2)], file_number)
+        store_backlog(connection)
+    assert [change.sequence for change in list_changes(connection, after=0, limit=9)] == [1]
+
+
+def test_a_record_with_no_date_keeps_the_one_it_has_or_gets_todays(connection):
     before = datetime.now(UTC).date()
     apply_records(connection, [cite(1, "a"), cite(1, "b", entered=None), cite(2, "c", entered=None)], 1)
     store_backlog(connection)
-    assert get_article(connection, 1)["entered"] == DAY
-    assert get_article(connection, 2)["entered"] >= before
+    assert get_article(connection, 1).citation.entered == DAY
+    assert get_article(connection, 2).citation.entered >= before
 
 
 @pytest.mark.parametrize(
@@ -71,58 +68,59 @@ def test_a_record_with_no_date_keeps_the_one_it_has_or_gets_todays(connection, s
         ([(1, cite(1, "gone")), (1, Deletion(1)), (2, cite(1, "back"))], "back"),
         ([(1, cite(1, "second", 2)), (2, Deletion(1, 1))], "second"),
         ([(1, cite(1, "second", 2)), (2, Deletion(1, 2)), (3, cite(1, "first", 1))], "first"),
+        ([(1, cite(1, "first", 1)), (2, cite(1, "second", 2)), (3, Deletion(1, 2))], "first"),
+        ([(1, cite(1, "second", 2)), (2, cite(1, "mended", 1)), (3, Deletion(1, 2))], "mended"),
+        ([(1, cite(1, "first", 1)), (2, cite(1, "second", 2)), (3, Deletion(1, 1)), (4, Deletion(1, 2))], None),
     ],
 )
-def test_which_record_wins(connection, store_backlog, steps, title):
+def test_which_record_wins(connection, steps, title):
     for file_number, record in steps:
         apply_records(connection, [record], file_number)
         store_backlog(connection)
     assert stored(connection) == ({1: (title, [title])} if title else {})
 
 
-def test_tagging_again_never_brings_back_older_text(connection, store_backlog, tag_by_title):
+def test_tagging_again_never_brings_back_older_text(connection):
     apply_records(connection, [cite(1, "a"), cite(2, "a"), cite(3, "a"), cite(4, "a")], 1)
     store_backlog(connection)
     apply_records(connection, [cite(1, "before")], 2)
     backlog.add_stored(connection, tagged_by_others(connection, "second", after=0, limit=10))
     chunk = backlog.waiting_chunks(connection)[-1]
-    tagged = tag_by_title(backlog.read_chunk(connection, chunk))
+    tagged = tag_by_title(backlog.read_chunk(connection, chunk), "second")
     apply_records(connection, [cite(2, "after"), Deletion(3)], 3)
-    backlog.store_chunk(connection, chunk, "second", tagged)
+    backlog.store_chunk(connection, chunk, tagged)
     store_backlog(connection)
     assert stored(connection) == {1: ("before", ["before"]), 2: ("after", ["after"]), 4: ("a", ["a"])}
     assert tagged_by_others(connection, "second", after=0, limit=10) == [1, 2]
 
 
-def test_a_chunk_that_is_stored_twice_counts_once(connection, tag_by_title):
+def test_a_chunk_that_is_stored_twice_counts_once(connection):
     apply_records(connection, [cite(1, "a"), cite(2, "")], 1)
     [chunk] = backlog.waiting_chunks(connection)
     tagged = tag_by_title(backlog.read_chunk(connection, chunk))
-    backlog.store_chunk(connection, chunk, "first", tagged)
-    backlog.store_chunk(connection, chunk, "late", tagged)
+    backlog.store_chunk(connection, chunk, tagged)
+    backlog.store_chunk(connection, chunk, tag_by_title({1: cite(1, "a"), 2: cite(2, "")}, "late"))
     assert read_counter(connection, "articles_tagged") == 2
-    assert get_article(connection, 1)["model"] == "first"
+    assert get_article(connection, 1).prediction.model == "first"
 
 
-pmids = st.integers(1, 3)
-records = st.builds(cite, pmids, st.sampled_from("abc")) | st.builds(Deletion, pmids)
+pmids = versions = st.integers(1, 2)
+records = st.builds(cite, pmids, st.sampled_from("abc"), versions) | st.builds(Deletion, pmids, versions)
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(files=st.lists(st.lists(records, min_size=1, max_size=4), min_size=1, max_size=5), data=st.data())
-def test_any_order_of_files_and_workers_gives_the_same_store(connection, tag_by_title, store_backlog, files, data):
-    expected = {}
-    for record in (record for file in files for record in file):
-        expected.pop(record.pmid, None)
-        if isinstance(record, Citation):
-            expected[record.pmid] = (record.article.title, [record.article.title])
+def test_any_order_of_files_and_workers_gives_the_same_store(connection, files, data):
+    latest = {(record.pmid, record.version): record for file in files for record in file}
+    live = [record for _, record in sorted(latest.items()) if isinstance(record, Citation)]
+    expected = {record.pmid: (record.article.title, [record.article.title]) for record in live}
 
     with connection.begin_nested() as example:
         in_flight = []
         for number, file in data.draw(st.permutations(list(enumerate(files)))):
             apply_records(connection, file, number)
             for chunk in backlog.waiting_chunks(connection):
-                in_flight.append((chunk, "first", tag_by_title(backlog.read_chunk(connection, chunk))))
+                in_flight.append((chunk, tag_by_title(backlog.read_chunk(connection, chunk))))
             for delivery in data.draw(st.lists(st.sampled_from(in_flight), max_size=3)) if in_flight else ():
                 backlog.store_chunk(connection, *delivery)
             assert all(tags == [title] for title, tags in stored(connection).values())

@@ -1,5 +1,6 @@
 """Fixtures for all that needs a database or NLM. tests/conftest.py loads this as a plugin."""
 
+import psycopg
 import pytest
 
 from medleaf.pubmed import transfer
@@ -22,11 +23,20 @@ def redis_server(tmp_path_factory):
     server.process.kill()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(scope="session")
+def postgres_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'store.db'}"
-    return request.getfixturevalue("postgres").new_database()
+    # One database, emptied for each test: making and removing a new one takes far longer than most tests.
+    url = request.getfixturevalue("postgres_url")
+    with psycopg.connect(url) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return url
 
 
 @pytest.fixture

@@ -24,10 +24,13 @@ from medleaf.worker.broker import Broker, make_celery
 from medleaf.worker.context import Context, promoted_tagger
 from medleaf.worker.job_files import create_job, job_results
 from medleaf.worker.nightly import run_nightly
+from tests.support.citations import all_stored
 from tests.support.corpus import make_articles, write_pubmed_xml
 from tests.support.nlm import ERROR_PAGE, Reply, citation, deletion, standing_in
 from tests.support.server import MEDLEAF, environment, wait_for
 from tests.support.servers import Process
+
+pytestmark = pytest.mark.slow
 
 CELERY = [sys.executable, "-m", "celery", "--app", "medleaf.worker.celery_app"]
 TEXTS = make_articles(200, 3)
@@ -65,10 +68,15 @@ def stored_result(database):
             return sorted(map(tuple, connection.execute(query)), key=str)
 
         sums = (func.sum(schema.runs.c[f"count_{name}"]) for name in schema.COUNTS)
-        scores = connection.scalars(select(schema.tags.c.score).order_by("pmid", "ui")).all()
+        articles = all_stored(connection)
+        scores = {(pmid, tag.ui): tag.score for pmid, one in articles.items() for tag in one.prediction.tags}
         return {
-            "articles": rows(schema.articles),
-            "tags": rows(schema.tags, "score"),
+            "articles": {pmid: one.citation for pmid, one in articles.items()},
+            "index": {
+                row.term: sorted(memoryview(row.entries).cast("q"))
+                for row in connection.execute(select(schema.postings))
+                if row.entries
+            },
             "ledger": rows(schema.ledger),
             "backlog": rows(schema.backlog),
             "files": rows(schema.files, "applied"),
@@ -98,7 +106,7 @@ def undisturbed(site):
         assert run_nightly(Context(database, promoted_tagger(settings)), since="all").state == "succeeded"
         result = stored_result(database)
     assert (len(result["articles"]), result["counts"]) == (136, [140, 22, 31, 5, 0, 1])
-    assert len(result["tags"]) > 136
+    assert len(result["scores"]) > 136
     return result | {"scores": pytest.approx(result["scores"], abs=0.0015)}
 
 

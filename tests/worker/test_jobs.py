@@ -75,7 +75,7 @@ def test_uploaded_pubmed_xml_never_reaches_the_articles(context, tmp_path):
     job = create_job(context.database, path, path.name, TagOptions())
     finish(context)
     assert reread(context, job).tagged == 10
-    assert count(context, schema.articles, schema.backlog, schema.ledger, schema.tags) == 0
+    assert count(context, schema.articles, schema.backlog, schema.ledger, schema.postings) == 0
 
 
 def test_a_small_job_does_not_wait_for_a_large_one(context, submit):

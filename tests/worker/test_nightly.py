@@ -1,16 +1,18 @@
 import shutil
+from copy import copy
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import update
 
 from medleaf.article import MAX_TEXT_CHARS, Article
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import UnavailableError
-from medleaf.store import cursor, runs
-from medleaf.store.articles import search_articles
+from medleaf.store import cursor, runs, schema
 from medleaf.store.counters import read_counter
 from medleaf.worker.nightly import run_nightly
 from medleaf.worker.tagging import retag
+from tests.support.citations import all_stored
 from tests.support.corpus import make_articles
 from tests.support.nlm import ERROR_PAGE, Reply, article_set, citation, deletion
 
@@ -26,11 +28,19 @@ def read(context, query, *arguments, **options):
 
 
 def stored(context):
-    return {article["pmid"]: article for article in read(context, search_articles, limit=100)}
+    return read(context, all_stored)
 
 
 def titles(context):
-    return {pmid: article["title"] for pmid, article in stored(context).items()}
+    return {pmid: one.citation.article.title for pmid, one in stored(context).items()}
+
+
+def check_tags(articles, tagger):
+    for one in articles:
+        [fresh] = tagger.predict([one.citation.article])
+        assert one.prediction.model == tagger.version
+        scores = {tag.ui: tag.score for tag in one.prediction.tags}
+        assert scores == pytest.approx({tag.ui: tag.score for tag in fresh.tags}, abs=0.0015)
 
 
 def counted(run):
@@ -54,13 +64,19 @@ def test_a_file_is_stored_with_the_taggers_own_tags(context, nlm, tiny_tagger):
     run = run_nightly(context)
     assert (run.state, counted(run)) == ("succeeded", {"new": 4})
     articles = stored(context)
-    expected = tiny_tagger.tag([TEXTS[0], Article(title=TEXTS[1].title), title_only, Article()])
-    assert expected[0]
-    for pmid, tags in enumerate(expected, 1):
-        scores = {tag["ui"]: tag["score"] for tag in articles[pmid]["tags"]}
-        assert scores == pytest.approx({tag.ui: tag.score for tag in tags}, abs=0.0015)
-        assert articles[pmid]["model"] == tiny_tagger.version
-    assert [heading["ui"] for heading in articles[1]["nlm_headings"]] == [heading.ui for heading in TEXTS[0].headings]
+    assert articles[1].prediction.tags
+    check_tags(articles.values(), tiny_tagger)
+    assert articles[1].citation.article.headings == TEXTS[0].headings
+    assert (articles[2].citation.article.title, bool(articles[4].prediction.problem)) == (TEXTS[1].title, True)
+
+
+@on_sqlite
+def test_the_tagger_is_given_the_journal_year_and_keywords(context, nlm, data_dir):
+    given, tagger = [], copy(context.tagger())
+    tagger.predict = lambda articles: given.extend(articles) or context.tagger().predict(articles)
+    nlm.publish("pubmed21n1298", xml=(data_dir / "formats" / "daily_update_piece.xml").read_bytes())
+    run_nightly(replace(context, tagger=lambda: tagger))
+    assert any(article.journal and article.year and article.keywords for article in given)
 
 
 def test_only_changed_text_is_tagged_again(context, nlm):
@@ -69,7 +85,7 @@ def test_only_changed_text_is_tagged_again(context, nlm):
     nlm.publish("pubmed26n1336", [citation(1, replace(TEXTS[1], journal="New")), citation(2, TEXTS[9]), deletion(3)])
     assert counted(run_nightly(context)) == {"unchanged": 1, "changed": 1, "deleted": 1}
     assert titles(context) == {1: TEXTS[1].title, 2: TEXTS[9].title}
-    assert stored(context)[1]["journal"] == "New"
+    assert stored(context)[1].citation.article.journal == "New"
     assert read(context, read_counter, "articles_tagged") == 4
 
 
@@ -165,6 +181,45 @@ def test_a_load_of_the_baseline_can_be_given_up_and_taken_up_again(context, nlm)
     assert names(run_nightly(context, since="baseline")) == ["26n0002", "26n0003"]
 
 
+def test_a_whole_baseline_removes_what_it_no_longer_holds(context, nlm):
+    nlm.publish("pubmed25n1600", [citation(pmid, TEXTS[pmid]) for pmid in range(1, 12)])
+    run_nightly(context)
+    too_long = Article(title="Long", abstract="a" * MAX_TEXT_CHARS)
+    nlm.publish("pubmed26n0001", [citation(1, TEXTS[1]), citation(2, too_long)], folder="baseline")
+    nlm.publish("pubmed26n0002", [citation(3, TEXTS[3])], folder="baseline")
+    nlm.publish("pubmed26n0003", [citation(4, TEXTS[4])])
+    run = run_nightly(context, since="baseline")
+    assert (set(titles(context)), counted(run)) == ({1, 2, 3, 4}, {"unchanged": 3, "set_aside": 1})
+    assert run.notes == ["7 records that the new baseline no longer holds were removed"]
+    assert run_nightly(context).notes == []
+
+
+@on_sqlite
+@pytest.mark.parametrize("absent", ["26n0001", "26n0002", "26n0003", "26n0004"])
+def test_a_baseline_that_may_be_incomplete_removes_nothing_until_it_is_whole(context, nlm, absent):
+    def publish(name):
+        publish_each(nlm, name, folder="updatefiles" if name == "26n0004" else "baseline")
+
+    publish_each(nlm, "25n1600")
+    run_nightly(context)
+    for name in {"26n0001", "26n0002", "26n0003", "26n0004"} - {absent}:
+        publish(name)
+    assert "nothing is removed yet" in run_nightly(context, since="baseline").notes[-1]
+    assert 1600 in titles(context)
+    publish(absent)
+    run_nightly(context, since="baseline")
+    assert set(titles(context)) == {0, 1, 2, 3, 4}
+
+
+@on_sqlite
+def test_a_file_that_release_0_1_0_applied_is_read_again_on_request(context, nlm):
+    publish_each(nlm, "26n1335")
+    run_nightly(context)
+    with context.database.writing() as connection:
+        connection.execute(update(schema.files).values(counts=None))
+    assert [names(run_nightly(context, since=since)) for since in (None, "all", "all")] == [[], ["26n1335"], []]
+
+
 def test_bad_records_are_set_aside_with_their_reasons(context, nlm):
     long = Article(title="Long", abstract="a" * MAX_TEXT_CHARS)
     nlm.publish("pubmed26n1335", [citation("x", TEXTS[0]), citation(2, long), citation(3, TEXTS[3])])
@@ -256,11 +311,8 @@ def test_articles_are_tagged_again_after_a_promotion(context, nlm, home, second_
     shutil.copytree(second_tiny_checkpoint.folder, home / "models" / second_tiny_checkpoint.version)
     Registry(home).promote(second_tiny_checkpoint)
     assert sum(retag(context)) == len(TEXTS)
-    articles = stored(context)
-    for pmid, tags in enumerate(context.tagger().tag(TEXTS)):
-        assert articles[pmid]["model"] == second_tiny_checkpoint.version
-        scores = {tag["ui"]: tag["score"] for tag in articles[pmid]["tags"]}
-        assert scores == pytest.approx({tag.ui: tag.score for tag in tags}, abs=0.0015)
+    assert context.tagger().version == second_tiny_checkpoint.version
+    check_tags(stored(context).values(), context.tagger())
     assert sum(retag(context)) == 0
 
 
@@ -268,4 +320,4 @@ def test_a_piece_of_a_real_update_file(context, nlm, data_dir):
     nlm.publish("pubmed21n1298", xml=(data_dir / "formats" / "daily_update_piece.xml").read_bytes())
     run = run_nightly(context)
     assert (run.state, run.counts["deleted"], sum(run.counts.values())) == ("succeeded", 20, 36)
-    assert stored(context)[10704411]["nlm_headings"]
+    assert stored(context)[10704411].citation.article.headings

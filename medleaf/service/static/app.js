@@ -11,7 +11,7 @@ import "./tag/tag.js";
 const WHEN_SHOWN = { tag: [], files: [showJobs], nightly: [showRuns, showArticles], captions: [showCaptions] };
 
 function route() {
-  const named = location.hash.slice(1);
+  const named = location.hash.slice(1).split("?")[0];
   const current = Object.hasOwn(WHEN_SHOWN, named) ? named : "tag";
   for (const link of document.querySelectorAll("nav a")) {
     const tab = link.hash.slice(1);

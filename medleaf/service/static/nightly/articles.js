@@ -1,88 +1,143 @@
-// Browsing the stored articles by heading and date.
+// Searching the stored articles. The search is the query in the page's address, as /articles takes it.
 
 import { get } from "../api.js";
-import { $, attempt, count, el, onSubmit } from "../dom.js";
+import { $, attempt, count, el, onSubmit, toast } from "../dom.js";
+import { articleItem } from "./citation.js";
 
 const TYPING_PAUSE_MS = 200;
+const GROUPS = { mesh: "All of", any: "Any of", not: "None of" };
+const SETTINGS = { by: "medleaf", since: "", until: "" };
 
-let headings = [];
-let query = {};
-let next = null;
+let shown = null; // the address's query for the articles on the page
+let page = null;
 let typing;
 
+const inAddress = () => new URLSearchParams(location.hash.split("?").slice(1).join("?"));
+const asObject = (query) => Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
+
 export function showArticles() {
-  if (!$("articles").children.length) search(headings);
+  const query = inAddress();
+  if (query.toString() === shown?.toString()) return;
+  // An address that the service refuses still shows its terms, so that the one at fault can be removed.
+  showControls(query);
+  showPage(null, null);
+  search(query);
 }
 
-/** The filters change only once the service has accepted them, so a misspelt heading can be corrected. */
-function search(wanted) {
+/** The address changes only once the service has accepted the search, so a misspelt heading can be corrected. */
+function search(query, accepted = () => {}) {
   return attempt($("browse-form"), $("articles-error"), async (signal) => {
-    const asked = { mesh: [...new Set(wanted)], since: $("since").value };
-    const page = await get("articles", asked, signal);
-    [query, headings] = [asked, asked.mesh];
-    if (headings.includes($("heading").value.trim())) $("heading").value = "";
-    $("filters").replaceChildren(...headings.map(filterChip));
-    $("articles").replaceChildren();
-    append(page);
+    showPage(query, await get("articles", asObject(query), signal));
+    showControls(query);
+    if (query.toString() !== inAddress().toString()) location.hash = `nightly?${query}`.replace(/\?$/, "");
+    accepted();
   });
 }
 
-function append(page) {
-  $("articles").append(...page.items.map(articleItem));
-  next = page.next;
-  const shown = $("articles").children.length;
-  $("more-articles").hidden = !next;
-  $("article-count").textContent = shown ? `${next ? "The newest " : ""}${count(shown, "article")}` : "";
-  $("no-articles").hidden = shown > 0;
-  $("no-articles").textContent = headings.length || query.since ? "No stored article matches." : "Articles appear after the first run.";
+/** The address's terms, with the form's dates and indexer, after `change`. */
+function changed(change = () => {}) {
+  const query = inAddress();
+  for (const [name, usual] of Object.entries(SETTINGS)) {
+    if ($(name).value === usual) query.delete(name);
+    else query.set(name, $(name).value);
+  }
+  change(query);
+  return query;
 }
 
-function refilter(wanted) {
-  $("browse-form").querySelector("button").focus(); // the chip that was pressed is about to go
-  search(wanted);
+const adding = (group, term) => changed((query) => query.has(group, term) || query.append(group, term));
+
+function refilter(query) {
+  $("search").focus({ preventScroll: true }); // the chip that was pressed is about to go
+  search(query);
 }
 
-function filterChip(name) {
-  const onclick = () => refilter(headings.filter((other) => other !== name));
-  return el("button", { class: "chip on", "aria-label": `Remove ${name}`, onclick }, `${name} ×`);
+function showControls(query) {
+  for (const [name, usual] of Object.entries(SETTINGS)) $(name).value = query.get(name) ?? usual;
+  const chip = (group, term) => {
+    const onclick = () => refilter(changed((query) => query.delete(group, term)));
+    return el("button", { class: "chip on", "aria-label": `Remove ${term}`, onclick }, `${term} ×`);
+  };
+  const row = ([group, label]) =>
+    el("div", { class: "row" }, el("span", { class: "hint" }, label), query.getAll(group).map((term) => chip(group, term)));
+  $("filters").replaceChildren(...Object.entries(GROUPS).filter(([group]) => query.has(group)).map(row));
 }
 
-function articleItem(article) {
-  const chip = ({ name, score, major }) =>
-    el("button", { class: major ? "chip major" : "chip", title: `Score ${score.toFixed(2)}`, onclick: () => refilter([...headings, name]) }, name);
-  const link = { href: `https://pubmed.ncbi.nlm.nih.gov/${article.pmid}/`, target: "_blank", rel: "noopener noreferrer" };
-  const facts = [article.journal, article.year, `entered ${article.entered}`].filter(Boolean).join(" · ");
-  const own = article.nlm_headings.map((heading) => heading.name).join("; ");
-  return el("li", {},
-    el("h3", {}, article.title || "No title"),
-    el("p", { class: "hint" }, el("a", link, `PMID ${article.pmid}`), ` · ${facts}`),
-    el("div", { class: "row" }, article.tags.map(chip)),
-    el("details", {},
-      el("summary", {}, article.abstract ? "Abstract" : "Details"),
-      el("p", { class: "abstract" }, article.abstract),
-      el("p", { class: "hint" }, `Tagged by ${article.model}.`, own && ` NLM's own headings: ${own}.`),
-    ),
-  );
+function showPage(query, found) {
+  shown = query;
+  $("articles").replaceChildren();
+  $("article-count").textContent = found?.total ? `${found.total_exact ? "" : "At least "}${count(found.total, "article")}` : "";
+  $("no-articles").hidden = !found || found.total > 0;
+  $("no-articles").textContent = query?.size ? "No stored article matches." : "Articles appear after the first run.";
+  $("take-away").hidden = !found;
+  $("export-articles").disabled = !found?.total;
+  $("feed").hidden = true;
+  append(found ?? { items: [] });
+}
+
+function append(found) {
+  page = found;
+  const narrow = (by, term) => {
+    $("by").value = by;
+    refilter(adding("mesh", term));
+  };
+  $("articles").append(...page.items.map((article) => articleItem(article, narrow)));
+  $("more-articles").hidden = !page.next;
+}
+
+/** What the form describes, as PubMed would write it. */
+function typedTerm() {
+  const [text, kind] = [$("heading").value.trim(), $("term-kind").value];
+  if (!text || text.match(/\[[a-z: ]+\]$/i)) return text;
+  const alone = $("narrower").checked || kind === "nm" ? "" : ":noexp";
+  if (kind !== "mh") return `${text}[${kind}${alone}]`;
+  const tag = `[${$("major-only").checked ? "majr" : "mh"}${alone}]`;
+  return [text, $("qualifier").value.trim()].filter(Boolean).join("/") + (tag === "[mh]" ? "" : tag);
 }
 
 async function suggest() {
   const q = $("heading").value.trim();
-  // Suggestions are a courtesy: if they fail, the search itself says why.
-  const found = q.length > 1 ? await get("mesh/descriptors", { q, limit: 10 }).catch(() => null) : null;
+  // If this fails, the search itself says why.
+  const wanted = q.length > 1 && $("term-kind").value === "mh";
+  const found = wanted ? await get("mesh/descriptors", { q, limit: 10 }).catch(() => null) : null;
   if (q !== $("heading").value.trim()) return;
   // A browser hides options that do not contain the typed text, as one found by an entry term may not.
   const option = ({ name }) => el("option", { value: name, label: !name.toLowerCase().includes(q.toLowerCase()) && `for ${q}` });
   $("suggestions").replaceChildren(...(found?.items ?? []).map(option));
 }
 
+// Relative to the page, in case a proxy serves it under a path.
+const linkTo = (format) => new URL(`.${page.links[format]}`, location.href).href;
+
 $("heading").addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(suggest, TYPING_PAUSE_MS);
 });
 
-onSubmit($("browse-form"), () => search([...headings, $("heading").value.trim()].filter(Boolean)));
-$("refresh-runs").addEventListener("click", () => search(headings));
+$("term-kind").addEventListener("change", ({ target }) => {
+  $("qualifier").disabled = $("major-only").disabled = target.value !== "mh";
+  $("narrower").disabled = target.value === "nm";
+  $("heading").placeholder = `Such as ${target.selectedOptions[0].dataset.example}`;
+  suggest();
+});
+
+onSubmit($("browse-form"), () => {
+  const term = typedTerm();
+  search(term ? adding($("term-group").value, term) : changed(), () => ($("heading").value = $("qualifier").value = ""));
+});
+$("by").addEventListener("change", () => search(changed()));
+$("refresh-runs").addEventListener("click", () => search(inAddress()));
 
 $("more-articles").addEventListener("click", () =>
-  attempt($("browse-form"), $("articles-error"), async (signal) => append(await get("articles", { ...query, after: next }, signal))),
+  attempt($("browse-form"), $("articles-error"), async (signal) => append(await get("articles", { ...asObject(shown), after: page.next }, signal))),
 );
+
+$("export-articles").addEventListener("click", () => el("a", { href: linkTo($("articles-format").value), download: "" }).click());
+
+$("subscribe").addEventListener("click", async () => {
+  $("feed").hidden = false;
+  $("feed-address").value = linkTo("atom");
+  $("feed-address").select();
+  // The clipboard is closed to pages on plain HTTP, where the selected address has to do.
+  await navigator.clipboard?.writeText(linkTo("atom")).then(() => toast("Feed address copied"), () => {});
+});

@@ -1,0 +1,142 @@
+"""Search terms as PubMed writes them, such as `Asthma/drug therapy[majr]` or `Review[pt]`, turned into conditions."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from difflib import get_close_matches
+
+from sqlalchemy import Connection
+
+from medleaf.errors import InputError, NotFoundError
+from medleaf.mesh.records import Descriptor, QualifierRecord
+from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.store.index import Indexer, concept_term, has_term, heading_term, type_term
+from medleaf.store.search import Condition, Query
+
+MAX_TERMS = 100
+MAX_SUGGESTIONS = 5
+# Each tag, and the longer spellings that PubMed writes for it.
+_TAGS = {
+    "mh": ("mesh", "mesh terms"),
+    "majr": ("mesh major topic",),
+    "sh": ("subheading", "mesh subheading"),
+    "pt": ("publication type",),
+    "nm": ("supplementary concept",),
+}
+_TAG_BY_SPELLING = {spelling: tag for tag, longer in _TAGS.items() for spelling in (tag, *longer)}
+_TAGGED = re.compile(r"(?P<text>.*)\[(?P<tag>[a-z ]+?) *(?P<alone>: *noexp *)?\]\s*", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """A search as a user writes it. Each term may be several, joined by `OR`."""
+
+    all_of: Sequence[str] = ()
+    any_of: Sequence[str] = ()
+    none_of: Sequence[str] = ()
+    by: Indexer = "medleaf"
+    since: date | None = None
+    until: date | None = None
+
+    def __str__(self) -> str:
+        def grouped(terms: Sequence[str]) -> list[str]:
+            return [f"({term})" if " OR " in term else term for term in terms]
+
+        return " NOT ".join([" AND ".join(grouped(self._required)) or "All articles", *grouped(self.none_of)])
+
+    def resolve(self, connection: Connection, mesh: Thesaurus) -> Query:
+        required = [group.split(" OR ") for group in self._required]
+        excluded = [term for group in self.none_of for term in group.split(" OR ")]
+        if sum(map(len, required)) + len(excluded) > MAX_TERMS:
+            raise InputError(f"a search may have at most {MAX_TERMS} terms")
+        parse = _Parser(connection, mesh, self.by).parse
+        groups = [list(map(parse, group)) for group in required]
+        return Query(required=groups, excluded=list(map(parse, excluded)), since=self.since, until=self.until)
+
+    @property
+    def _required(self) -> list[str]:
+        return [*self.all_of, " OR ".join(self.any_of)] if self.any_of else list(self.all_of)
+
+
+@dataclass(frozen=True)
+class _Parser:
+    """What the model's MeSH lacks is still accepted if a stored article has it, as NLM's edition may be newer."""
+
+    connection: Connection
+    mesh: Thesaurus
+    by: Indexer
+
+    def parse(self, term: str) -> Condition:
+        text, tag, explode = term, "mh", True
+        # Some names end in brackets of their own.
+        if (match := _TAGGED.fullmatch(term)) and self.mesh.find(term) is None:
+            if match["tag"].lower() not in _TAG_BY_SPELLING:
+                raise InputError(f"[{match['tag']}] is not one of {', '.join(f'[{tag}]' for tag in _TAGS)}")
+            text, tag, explode = match["text"], _TAG_BY_SPELLING[match["tag"].lower()], not match["alone"]
+        text = text.strip().strip('"')
+        if tag == "nm":
+            return Condition({self._concept(text)})
+        if tag == "pt":
+            return Condition({type_term(self.by, name) for name in self._types(text, explode)})
+        if tag == "sh":
+            return Condition({heading_term(self.by, "", name) for name in self._qualifiers(text, explode)})
+        qualifiers = [""]
+        if "/" in text and self.mesh.find(text) is None:
+            text, _, qualifier = text.rpartition("/")
+            qualifiers = self._qualifiers(qualifier.strip(), explode)
+        terms = {heading_term(self.by, ui, name) for ui in self._descriptors(text, explode) for name in qualifiers}
+        return Condition(terms, major=tag == "majr")
+
+    def _descriptors(self, text: str, explode: bool) -> set[str]:
+        try:
+            ui = self.mesh.resolve(text).ui
+        except NotFoundError as error:
+            if has_term(self.connection, heading_term(self.by, ui := text.strip().upper())):
+                return {ui}
+            begun = [descriptor.name for descriptor in self.mesh.search(text, MAX_SUGGESTIONS)]
+            raise _suggesting(error, begun or _spelt_like(text, self.mesh.descriptors)) from None
+        return self.mesh.descendants(ui) if explode else {ui}
+
+    def _qualifiers(self, text: str, explode: bool) -> list[str]:
+        stored = heading_term(self.by, "", text or "?")
+        return self._names(text, explode, self.mesh.resolve_qualifier, self.mesh.qualifiers, stored)
+
+    def _types(self, text: str, explode: bool) -> list[str]:
+        stored = type_term(self.by, text)
+        return self._names(text, explode, self.mesh.resolve_publication_type, self.mesh.publication_types, stored)
+
+    def _names(
+        self,
+        text: str,
+        explode: bool,
+        resolve: Callable[[str], Descriptor | QualifierRecord],
+        records: Sequence[Descriptor | QualifierRecord],
+        stored: str,
+    ) -> list[str]:
+        try:
+            record = resolve(text)
+        except NotFoundError as error:
+            if has_term(self.connection, stored):
+                return [text]
+            raise _suggesting(error, _spelt_like(text, records)) from None
+        uis = self.mesh.descendants(record.ui) if explode else {record.ui}
+        return [record.name for record in records if record.ui in uis]
+
+    def _concept(self, text: str) -> str:
+        try:
+            return concept_term(self.by, self.mesh.resolve_concept(text).ui)
+        except NotFoundError:
+            if has_term(self.connection, term := concept_term(self.by, text)):
+                return term
+            raise
+
+
+def _spelt_like(text: str, records: Sequence[Descriptor | QualifierRecord]) -> list[str]:
+    """Only names with the same first letter are compared, which keeps this quick."""
+    names = {record.name.lower(): record.name for record in records if record.name[:1].lower() == text[:1].lower()}
+    return [names[name] for name in get_close_matches(text.lower(), names, MAX_SUGGESTIONS, 0.75)]
+
+
+def _suggesting(error: NotFoundError, names: list[str]) -> NotFoundError:
+    return NotFoundError(f"{error}. Did you mean: {'; '.join(names)}?") if names else error
