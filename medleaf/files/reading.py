@@ -34,16 +34,22 @@ def read_records(
 def _read(source: Source) -> Iterator[Record]:
     reader = find_reader(source)
     source.summary.format = reader.name
-    usable, first_problem = False, ""
+    usable, has_titles, has_abstracts, first_problem = False, False, False, ""
     for number, record in enumerate(reader.read(source), 1):
         record = _checked(record, f"{source.name[:150]}#{number}")
         usable = usable or not record.problem
+        has_titles = has_titles or bool(record.article.title)
+        has_abstracts = has_abstracts or bool(record.article.abstract)
         first_problem = first_problem or f"{record.article.id}: {record.problem}"
         yield record
     if not first_problem:
         raise InputError("it holds no citations")
     if not usable:
         raise InputError(f"no record can be tagged; the first is {first_problem}")
+    if not has_abstracts:
+        source.note("no abstracts were found, so only the titles are tagged")
+    elif not has_titles and len(source.summary.columns) > 1:
+        source.note("no titles were found, so only the abstracts are tagged")
 
 
 def _checked(record: Record, position: str) -> Record:

@@ -11,6 +11,7 @@ import openpyxl
 import pytest
 from typer.testing import CliRunner
 
+from medleaf.article import Article
 from medleaf.cli.app import app
 from medleaf.errors import InputError
 from tests.support.corpus import make_articles
@@ -19,7 +20,8 @@ from tests.support.server import MEDLEAF
 
 pytestmark = pytest.mark.usefixtures("home")
 
-ARTICLES = make_articles(3, seed=5)
+# Without a journal or year, which the tagger also reads and these files do not hold.
+ARTICLES = [Article(id=a.id, title=a.title, abstract=a.abstract) for a in make_articles(3, seed=5)]
 CITATIONS = [(article.id, article.title, article.abstract) for article in ARTICLES]
 
 
@@ -56,6 +58,14 @@ def test_standard_input_is_read_like_a_file(expected):
     assert headings(tag(input=gzip.compress(WRITERS["nbib"](CITATIONS)))) == expected
 
 
+def test_a_copyright_notice_changes_no_tag_and_stays_in_the_result():
+    id, title, abstract = CITATIONS[0]
+    noticed = f"{abstract} Copyright © 2020 The Asthma and Aspirin Society. All rights reserved."
+    result = tag(input=WRITERS["ris"]([CITATIONS[0], (id, title, noticed)]))
+    plain, with_notice = map(json.loads, result.stdout.splitlines())
+    assert (with_notice["tags"], with_notice["abstract"]) == (plain["tags"], noticed)
+
+
 def test_the_summary_counts_and_names_what_was_not_tagged(export):
     export.write_bytes(WRITERS["ris"]([*CITATIONS, ("blank", "", ""), ("digits", "12345", "")]))
     result = tag(export)
@@ -63,7 +73,7 @@ def test_the_summary_counts_and_names_what_was_not_tagged(export):
     assert result.stderr.startswith("Tagged 3 of 5 records")
     assert result.stderr.splitlines()[1:] == [
         "1 not tagged, as it has no title or abstract: blank",
-        "1 not tagged, as no heading was found for its text: digits",
+        "1 not tagged, as its text does not read as English: digits",
     ]
 
 
@@ -132,6 +142,7 @@ def test_a_failure_leaves_existing_files_as_they_were(export):
 
 
 @pytest.mark.parametrize(("name", "cause"), [("missing.ris", "No such file"), ("bad.txt", "--encoding")])
+@pytest.mark.slow
 def test_bad_input_is_one_line_and_a_failing_status(tmp_path, name, cause):
     (tmp_path / "bad.txt").write_bytes(b"Sj\x81gren's syndrome")
     done = subprocess.run([*MEDLEAF, "tag", tmp_path / name], capture_output=True, text=True, check=False)
@@ -139,6 +150,7 @@ def test_bad_input_is_one_line_and_a_failing_status(tmp_path, name, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_table_and_a_bar_and_no_commands_from_the_file(export, tiny_tagger):
     export.write_bytes(WRITERS["ris"]([("7", "\x1b]0;owned\x07[red]" + ARTICLES[0].title, ARTICLES[0].abstract)]))
     ours, theirs = pty.openpty()

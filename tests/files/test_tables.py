@@ -165,10 +165,13 @@ def test_neither_a_cover_note_nor_a_screening_stage_is_a_header(texts):
     assert texts(table, "a.csv") == [("5", "Reply", "")]
 
 
-def test_a_table_of_titles_alone_is_remarked_on(notes):
-    assert notes("Title,Abstract\nGout,\n", "a.csv") == []
+def test_missing_abstracts_or_titles_are_remarked_on(notes):
+    assert notes("Title,Abstract\nGout,\n,It hurt.\n", "a.csv") == []
     assert notes("Title,Synopsis\nGout,It hurt.\n", "b.csv") == [
-        "b.csv: no column is named Abstract, so only the titles are tagged"
+        "b.csv: no abstracts were found, so only the titles are tagged"
+    ]
+    assert notes("Titel,Abstract\nGicht,It hurt.\n", "c.csv") == [
+        "c.csv: no titles were found, so only the abstracts are tagged"
     ]
 
 

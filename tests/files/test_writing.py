@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.files.records import Record
-from medleaf.files.writing import Format
+from medleaf.files.writing import Format, write_rows
 from tests.support.exports import PREDICTION, WRITERS, delimited, workbook, written
 
 SUGGESTIONS = [
@@ -165,6 +165,12 @@ def test_a_table_that_came_with_semicolons_goes_back_with_them(read):
     text = written(read("id;Title\n1;Gout,=1+1\n", "a.csv"), Format.CSV, bom=False).decode()
     assert text.startswith("id;Title;mesh_headings;")
     assert "1;Gout,'=1+1;" in text
+
+
+@pytest.mark.parametrize("format", ["csv", "tsv", "xlsx"])
+def test_any_rows_can_be_written(texts, format):
+    write_rows([("id", "Title"), (5, "=Gout, again")], format, out := io.BytesIO())
+    assert texts(out.getvalue(), f"a.{format}") == [("5", "=Gout, again", "")]
 
 
 def test_the_user_s_own_column_of_headings_is_not_overwritten(read):

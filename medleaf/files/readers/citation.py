@@ -33,7 +33,7 @@ _NO_ABSTRACT = {"no abstract", "no abstract available", "abstract not available"
 _LIST_SEPARATOR = re.compile(r"[|\n]|;(?![^()]{0,20}\))")  # but not within t(9;22)
 # Ovid's source: "Toes. 12(3):45-9, 2018 Mar." or "Toes. Vol.12(3), 2018, pp. 45-49."
 _JOURNAL = re.compile(r"(.{3,300}?)\. (?=\d|Vol\.|Conference: |\(no pagination)")
-_VOLUME = re.compile(r"(?:\. |Vol\. ?)(\d{1,4}) ?(?:\((?!pp|no pag)([^()]{1,30})\)|(?=[:(,]))")
+_VOLUME = re.compile(r"(?:\. (?!\d{4}[,:])|Vol\. ?)(\d{1,4}) ?(?:\((?!pp|no pag)([^()]{1,30})\)|(?=[:(,]))")
 _PAGES = re.compile(r"(?:[\d)]:|\bpp\.? )([A-Za-z]?\d+(?:-[A-Za-z]?\d+)?)")
 _PLAIN_ROLES = ("volume", "issue", "publisher", "issn", "url", "original_title", "journal_abbreviation")
 

@@ -23,7 +23,7 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 SIGNATURE = r"""\A\s*(?:\{\s*(?:["'}]|\Z)|\[\s*(?:[{\["\]]|\Z))"""
 
 _RESULT_KEYS = {field.name for field in fields(Prediction)}
-_LISTS = ("articles", "documents", "records")
+_LISTS = ("articles", "documents", "items", "records")
 _OPENS_LIST = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[\s*[{{\]]', re.IGNORECASE)
 
 

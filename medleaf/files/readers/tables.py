@@ -119,8 +119,6 @@ def _header_place(head: Sequence[Row], names: FieldNames, source: Source) -> int
     if not score:
         raise ColumnsError(f"no column is named Title or Abstract; found {found}; {_HOW_TO_NAME}", columns)
     source.summary.columns = source.summary.columns or columns
-    if "abstract" not in roles:
-        source.note("no column is named Abstract, so only the titles are tagged")
     return place
 
 

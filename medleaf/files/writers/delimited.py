@@ -2,21 +2,14 @@
 
 import codecs
 import csv
-from collections.abc import Iterable
-from itertools import chain, islice
+from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from medleaf.files.formulas import protected
-from medleaf.files.results import Result
-from medleaf.files.writers.tables import table_rows
+from medleaf.files.records import Value
 
 
-def write_delimited(results: Iterable[Result], out: BinaryIO, separator: str, *, bom: bool) -> None:
-    """A table that came with semicolons goes back with them, as its user's Excel expects."""
-    rest = iter(results)
-    first = list(islice(rest, 1))
-    if separator == "," and first and first[0].record.separator == ";":
-        separator = ";"
+def write_delimited(rows: Iterable[Sequence[Value]], out: BinaryIO, separator: str, *, bom: bool) -> None:
     writer = csv.writer(codecs.getwriter("utf-8-sig" if bom else "utf-8")(out), delimiter=separator)
-    for row in table_rows(chain(first, rest)):
+    for row in rows:
         writer.writerow(protected(cell, separator) if isinstance(cell, str) else cell for cell in row)

@@ -5,7 +5,7 @@ would drop its charts and the values of its formulas.
 """
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import groupby
@@ -22,11 +22,10 @@ from medleaf.errors import TooLargeError
 from medleaf.files.limits import MAX_SHEET_ROWS
 from medleaf.files.readers.columns import RESULT_COLUMNS
 from medleaf.files.readers.xlsx import open_workbook
-from medleaf.files.records import Place
+from medleaf.files.records import Place, Value
 from medleaf.files.results import Result
-from medleaf.files.writers.tables import result_cells, table_rows
+from medleaf.files.writers.tables import result_cells
 from medleaf.files.writers.xlsx_parts import (
-    MAX_CELL_CHARS,
     NS,
     copy_the_rest,
     parse_part,
@@ -38,7 +37,7 @@ from medleaf.files.writers.xlsx_parts import (
 from medleaf.pubmed.xml import Element
 
 
-def write_xlsx(results: Iterable[Result], out: BinaryIO) -> None:
+def write_xlsx(table: Iterable[Sequence[Value]], out: BinaryIO) -> None:
     book = Workbook()
     sheet = book.worksheets[0]
     sheet.title, sheet.freeze_panes = "Tagged", "A2"
@@ -47,7 +46,7 @@ def write_xlsx(results: Iterable[Result], out: BinaryIO) -> None:
 
     def rows(existing: Iterator[Element]) -> Iterator[Element]:
         header = list(existing)  # its one cell gives the header its style
-        for number, values in enumerate(table_rows(results, MAX_CELL_CHARS), 1):
+        for number, values in enumerate(table, 1):
             if number > MAX_SHEET_ROWS:
                 raise TooLargeError(f"xlsx holds at most {MAX_SHEET_ROWS - 1:,} records; choose CSV")
             row = header.pop() if header else etree.Element(f"{NS}row", nsmap={None: SHEET_MAIN_NS})

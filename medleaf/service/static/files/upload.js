@@ -24,9 +24,9 @@ async function upload(file, options, choices) {
   try {
     const { summary, notes } = await request("POST", "jobs", { form, onProgress });
     showJobs();
-    if (!choices.length && notes.some((note) => note.includes("no column is named Abstract"))) {
-      const message = `${file.name}: only its titles are tagged. If it has abstracts, choose their column.`;
-      ask(file, el("p", { class: "hint" }, message), columnChoices(summary.columns), choices);
+    const missing = notes.find((note) => note.includes("were found, so only"));
+    if (missing && summary.columns.length > 1 && !choices.length) {
+      ask(file, el("p", { class: "hint" }, `${missing}. If a column holds them, choose it.`), columnChoices(summary.columns), choices);
     }
   } catch ({ message, problem }) {
     const columns = problem?.columns;
