@@ -35,7 +35,7 @@ def test_each_file_is_read_in_its_own_encoding_and_previewed(visit, server):
     title = "Aspirin for asthma in Besançon’s <b>children</b>"
     files = {
         "utf8.ris": TEXT_WRITERS["ris"]([("1", title, "")]).encode(),
-        "excel.csv": f"Title,Abstract\n{title},\n".encode("cp1252"),
+        "excel.csv": f"Title,Abstract\n{title},It helped.\n".encode("cp1252"),
     }
     page.locator("#file").set_input_files(
         [{"name": n, "mimeType": "text/plain", "buffer": b} for n, b in files.items()]
