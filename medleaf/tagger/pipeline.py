@@ -13,7 +13,7 @@ from medleaf.runtime.arrays import Array, expand_ranges
 from medleaf.runtime.threads import map_batches, parallel_batches
 from medleaf.tagger.batching import MOST_COST, even_batches
 from medleaf.tagger.evidence import Explainer
-from medleaf.tagger.features.annotation import Annotated
+from medleaf.tagger.features.annotation import LABEL_BITS, Annotated
 from medleaf.tagger.features.featuriser import Batch
 from medleaf.tagger.features.vocabulary import UNKNOWN
 from medleaf.tagger.model import Calibration, Model
@@ -28,6 +28,7 @@ NO_SUBJECT = "its words suggest no heading"
 # Unless some heading with a lexical feature is this likely, the rest are guesses from base rates.
 # A model that was trained without mentions is not held to this.
 _LEAST_GROUNDED_SCORE = 0.1
+_RULED_IN_SCORE = 0.5
 # One batch at a time holds a GPU's memory, while the other threads featurise theirs.
 _GPU = threading.Lock()
 
@@ -101,7 +102,7 @@ def _is_english(model: Model, annotated: Annotated) -> Array:
 def _run_network(model: Model, batch: Batch, annotated: Annotated, explain: list[bool]) -> list[Scores | str]:
     decoded = model.network(batch)
     candidates, thresholds = decoded.candidates, model.calibration.thresholds
-    scores = _probabilities(decoded.outputs, model.calibration)
+    scores = _probabilities(decoded.outputs, batch, model.calibration)
     labels = {
         name: _passing(decoded.outputs[name], scores[name], threshold, len(batch))
         for name, threshold in thresholds.items()
@@ -126,12 +127,13 @@ def _run_network(model: Model, batch: Batch, annotated: Annotated, explain: list
     return scored
 
 
-def _probabilities(outputs: dict[str, Output], calibration: Calibration) -> dict[str, Tensor]:
+def _probabilities(outputs: dict[str, Output], batch: Batch, calibration: Calibration) -> dict[str, Tensor]:
     """Each output's scores, flattened. A conditional decision scores 0 unless its condition passes its threshold."""
     scores: dict[str, Tensor] = {}
     for name, output in outputs.items():
-        logit = output.logit * calibration.scale + calibration.shift if name == DESCRIPTORS else output.logit
-        score = logit.sigmoid() * output.real
+        score = (
+            _descriptor_scores(output, batch, calibration) if name == DESCRIPTORS else output.logit.sigmoid()
+        ) * output.real
         if output.given:
             condition, cell = output.given
             least = calibration.thresholds.get(condition, 1) - 0.0005  # Scores are shown with three decimals.
@@ -139,6 +141,14 @@ def _probabilities(outputs: dict[str, Output], calibration: Calibration) -> dict
             score *= given if output.joint else given >= least
         scores[name] = score.flatten()
     return scores
+
+
+def _descriptor_scores(output: Output, batch: Batch, calibration: Calibration) -> Tensor:
+    score, keys = (
+        (output.logit * calibration.scale + calibration.shift).sigmoid(),
+        output.owner << LABEL_BITS | output.label,
+    )
+    return torch.maximum(score * ~torch.isin(keys, batch.ruled_out), torch.isin(keys, batch.ruled_in) * _RULED_IN_SCORE)
 
 
 def _passing(output: Output, scores: Tensor, threshold: float, text_count: int) -> list[dict[int, float]]:

@@ -27,6 +27,8 @@ class Annotated:
     mentions: Mentions
     nested: Array
     """[mention]: a longer mention covers it."""
+    negated: Array
+    """[token]"""
     ui_hashes: Array
     """[descriptor]: unlike an index, the same in every edition."""
 
@@ -51,7 +53,7 @@ class Annotator:
 
     def annotate(self, texts: Texts) -> Annotated:
         forms, stems = self.vocabulary.case_sensitive(texts)
-        words, opens_sentence, ignored = forms.copy(), texts.flagged(SENTENCE_START), texts.flagged(JOURNAL)
+        words, opens_sentence = forms.copy(), texts.flagged(SENTENCE_START)
         # Genes and drugs are listed under their symbols, so concepts are matched before acronyms are expanded.
         concepts = self.concept_terms.find(forms, stems, opens_sentence, UNBROKEN)
         concepts = replace(
@@ -61,24 +63,24 @@ class Annotator:
             bounds = np.concatenate(([0], np.cumsum(texts.lengths)))
             long_forms, ids = texts.tokens["long_form"].copy(), self.vocabulary.ids(forms)
             _expand_acronyms(bounds, long_forms, texts.flagged(ACRONYM), ids, forms, stems, words)
-            words[texts.flagged(NEGATED)] = 0
-            ignored |= texts.flagged(NEGATED)
+        negated = texts.flagged(NEGATED * self.context_rules)
+        words[negated] = 0
         mentions = Mentions.join([self.descriptor_terms.find(forms, stems, opens_sentence, WITH_GAPS), concepts])
-        mentions = mentions.select(~ignored[mentions.start])
-        return Annotated(texts, words, mentions, _nested(mentions, len(words)), self._ui_hashes)
+        mentions = mentions.select(~(negated | texts.flagged(JOURNAL))[mentions.start])
+        return Annotated(texts, words, mentions, nested(mentions, len(words)), negated, self._ui_hashes)
 
     @cached_property
     def _ui_hashes(self) -> Array:
         return np.array(list(map(word_hash, self.mesh.index)), dtype=np.uint64)
 
 
-def _nested(mentions: Mentions, token_count: int) -> Array:
+def nested(mentions: Mentions, token_count: int) -> Array:
+    """[mention]: whether a longer one of these mentions covers it."""
     start, stop, gapped = mentions.start, mentions.stop, mentions.gapped
     widest, widths = np.zeros(token_count, dtype=np.int64), (stop - start)[~gapped]
     covered, source = expand_ranges(start[~gapped], widths)
     np.maximum.at(widest, covered, widths[source])
-    nested: Array = np.minimum(widest[start], widest[stop - 1]) + gapped > stop - start
-    return nested
+    return np.asarray(np.minimum(widest[start], widest[stop - 1]) + gapped > stop - start)
 
 
 @compiled

@@ -15,6 +15,8 @@ from medleaf.runtime.arrays import Array
 from medleaf.runtime.compiled import compiled
 from medleaf.tagger.features.annotation import Annotated, Annotator
 from medleaf.tagger.features.lexical import LexicalFeatures, lexical_features
+from medleaf.tagger.features.reliability import mention_reliability, without_fixed_phrases
+from medleaf.tagger.features.rules import Rules
 from medleaf.tagger.features.statistics import Statistics
 from medleaf.text.tokens import FLAG_COMBINATIONS, TITLE
 
@@ -47,13 +49,15 @@ class Batch:
     lexical_rows: Tensor  # [B, descriptor]: the row of lexical_features, which is 0 where there are none
     lexical_features: Tensor  # [row, FEATURES]
     lexical_strengths: Tensor  # [row]
-    mention_rows: Tensor  # [mention]
+    mention_bounds: Tensor  # [row + 1]: where its mentions begin in mention_tokens
     mention_tokens: Tensor  # [mention]: its last token, in the flattened [B * T]
     concept_owner: Tensor  # [C]: the text of each candidate concept, in order
     concept_label: Tensor  # [C]
     concept_rows: Tensor  # [C]: its row of lexical_features
     concept_counts: Tensor  # [C]: the training articles that have it
     concept_links: Tensor  # [C, 1 + some]: its species, then its mapped headings
+    ruled_out: Tensor  # [some]: keys of text and descriptor, from `Rules`
+    ruled_in: Tensor  # [some]
     open_prior: Tensor  # [node]: the log-odds of a node, given its parent
     heading_counts: Tensor  # [descriptor]
     assign_prior: Tensor  # [descriptor]: how often it is the heading itself, given that one lies at or below it
@@ -78,7 +82,9 @@ class Featuriser:
     def featurise(self, annotated: Annotated, years: Sequence[int | None]) -> Batch:
         """Every text must have a token."""
         texts, vocabulary, count = annotated.texts, self.annotator.vocabulary, len(self.mesh)
-        lexical = lexical_features(annotated, self.statistics, self.links.descriptors, self._age_groups)
+        reliability = mention_reliability(annotated, self.statistics)
+        annotated = without_fixed_phrases(annotated, reliability)
+        lexical = lexical_features(annotated, reliability, self.statistics, self.links.descriptors, self._age_groups)
         ids, length = vocabulary.ids(annotated.words), int(texts.lengths.max())
         cells = texts.owner * length + texts.place
         words, flags = np.zeros((2, len(texts) * length), dtype=np.int64)
@@ -104,13 +110,14 @@ class Featuriser:
             lexical_rows,
             np.concatenate((np.zeros((1, lexical.features.shape[1]), np.float32), lexical.features)),
             np.concatenate((np.zeros(1, np.float32), strengths)),
-            lexical.mention_rows + 1,
-            cells[annotated.mentions.stop - 1],
+            np.bincount(lexical.mention_rows + 2, minlength=len(strengths) + 2).cumsum(),
+            cells[annotated.mentions.stop - 1][lexical.mention_rows.argsort()],
             lexical.owner[concepts],
             labels - count,
             concepts + 1,
             self.statistics.heading_counts[labels],
             np.column_stack((self.links.species[labels], self.links.descriptors[labels])).astype(np.int64),
+            *self._ruled(annotated, lexical),
             *self._priors,
             self.statistics.qualifier_counts,
         )
@@ -124,6 +131,15 @@ class Featuriser:
         strengths = (lexical.strengths * 255).astype(np.uint8, "C")
         _pass_upwards(below, self.tree.parent, lexical.owner, strengths, nodes, rows[source], shortest)
         return below
+
+    def _ruled(self, annotated: Annotated, lexical: LexicalFeatures) -> tuple[Array, Array]:
+        if not self.annotator.context_rules:
+            return lexical.label[:0], lexical.label[:0]
+        return self._rules.ruled_out(annotated, lexical, self.statistics), self._rules.ruled_in(lexical)
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.mesh)
 
     @cached_property
     def _age_groups(self) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 from medleaf.runtime.arrays import Array, run_starts
 from medleaf.runtime.compiled import compiled
 from medleaf.tagger.features.annotation import LABEL_BITS, Annotated
-from medleaf.tagger.features.statistics import Statistics, collocations, cue_phrases, term_rows
+from medleaf.tagger.features.reliability import Reliability
+from medleaf.tagger.features.statistics import Statistics, cue_phrases
 from medleaf.text.tokens import (
     ACRONYM,
     AFTER_GAP,
@@ -41,10 +42,12 @@ class LexicalFeatures:
     """The row of each of the `Mentions`."""
 
 
-def lexical_features(annotated: Annotated, statistics: Statistics, links: Array, ages: Array) -> LexicalFeatures:
+def lexical_features(
+    annotated: Annotated, reliability: Reliability, statistics: Statistics, links: Array, ages: Array
+) -> LexicalFeatures:
     """`links` is `Links.descriptors`. `ages` has a row for each age group: its descriptor, first age and end."""
     mention_keys = annotated.mention_keys
-    mentioned, mention_features, context_features = _mention_features(annotated, mention_keys, statistics)
+    mentioned, mention_features, context_features = _mention_features(annotated, mention_keys, reliability)
     groups = {
         0: (mentioned, mention_features),
         _CUES: _cue_features(annotated, statistics),
@@ -64,7 +67,7 @@ def lexical_features(annotated: Annotated, statistics: Statistics, links: Array,
     return LexicalFeatures(owner, label, features, strengths, np.searchsorted(keys, mention_keys))
 
 
-def _mention_features(annotated: Annotated, keys: Array, statistics: Statistics) -> tuple[Array, Array, Array]:
+def _mention_features(annotated: Annotated, keys: Array, reliability: Reliability) -> tuple[Array, Array, Array]:
     texts, mentions = annotated.texts, annotated.mentions
     start, last, literal, free = mentions.start, mentions.stop - 1, mentions.literal, ~annotated.nested
     flags = texts.tokens["flags"][start]
@@ -72,17 +75,7 @@ def _mention_features(annotated: Annotated, keys: Array, statistics: Statistics)
     gaps = np.cumsum(texts.flagged(AFTER_GAP))
     progress = texts.place[start] / texts.lengths[texts.owner[start]]
 
-    # Smoothed precision: a rare term backs off to its label's, and a rare label to the mean of all.
-    label_seen, label_right = statistics.mention_counts.take(mentions.label, axis=0).T
-    label_precision = (label_right + 2 * 0.35) / (label_seen + 2)
-    term_seen, term_right = statistics.term_counts.take(term_rows(mentions), axis=0).T
-    precision = (term_right + 2 * label_precision * np.where(literal, 1, 0.4)) / (term_seen + 2)
-
-    # How much the neighbouring words raise or lower that, as the logarithm of a ratio.
-    hashes, mention = collocations(annotated)
-    rows, asked = statistics.collocation_index.find(hashes)
-    seen, right = statistics.collocation_counts.take(rows, axis=0).T
-    lift = np.bincount(mention[asked], np.log((right / precision[mention[asked]] + 2) / (seen + 2)), len(keys))
+    label_precision, term_seen, precision, lift = reliability
     in_context = np.minimum(1, precision * np.exp(lift))
 
     greatest = [

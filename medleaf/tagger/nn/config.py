@@ -25,7 +25,7 @@ class NetworkConfig(BaseModel, frozen=True, extra="forbid"):
     reranked: int = Field(24, ge=1, description="The top candidates that the reranker scores again.")
     heads: tuple[str, ...] = Field((), description="Set by training, from the fields that its articles have.")
     metadata: bool = Field(True, description="Read the journal, the year and the keywords where they are given.")
-    context_rules: bool = Field(True, description="Expand defined acronyms, skip negated words, and parse ages.")
+    context_rules: bool = Field(True, description="Expand acronyms, skip negated words, parse ages, apply rules.")
 
     @model_validator(mode="after")
     def _attention_fits_step(self) -> Self:

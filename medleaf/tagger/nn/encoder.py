@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from medleaf.tagger.features.featuriser import ERA_COUNT
+from medleaf.tagger.features.featuriser import ERA_COUNT, Batch
 from medleaf.tagger.features.vocabulary import PADDING
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.embedding import Embedding
@@ -27,6 +27,17 @@ def attend(queries: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
     one_head = tokens.unsqueeze(1)
     sums = nn.functional.scaled_dot_product_attention(queries.unsqueeze(1), one_head, one_head, padding.unsqueeze(1))
     return sums[:, 0]
+
+
+def mention_states(encoded: Encoded, batch: Batch, rows: Tensor) -> Tensor:
+    """[*rows, width]: for rows of the lexical features, the mean state of the tokens that end their mentions."""
+    starts = batch.mention_bounds.take(rows.flatten().long())
+    counts = batch.mention_bounds.take(rows.flatten().long() + 1) - starts
+    offsets = counts.cumsum(0) - counts
+    shifts = torch.repeat_interleave(starts - offsets, counts)
+    tokens = batch.mention_tokens.take(torch.arange(len(shifts), device=rows.device) + shifts)
+    means = nn.functional.embedding_bag(tokens, encoded.states.flatten(0, 1), offsets, mode="mean")
+    return means.view(*rows.shape, means.shape[1])
 
 
 class AttentionPooling(nn.Module):

@@ -32,7 +32,6 @@ class HeadInputs:
 
     batch: Batch
     encoded: Encoded
-    mention_states: Tensor  # [lexical row, scorer_width]
     node_embeddings: Tensor  # [symbol, decoder_width]: the tree decoder's, with no gradient
     cell: Tensor  # [B, R]: its place in the flattened descriptor output
     descriptor: Tensor  # [B, R]

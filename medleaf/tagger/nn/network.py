@@ -72,8 +72,7 @@ class Network(nn.Module):
     def _scored(self, encoded: Encoded, opened: Opened, batch: Batch) -> Decoded:
         candidates = choose_candidates(opened, self.decoder.symbol, batch, self.config.candidates)
         query, output_embedding = self.scorer.embeddings(candidates.descriptor, self.encoder.words)
-        mention_states = self.scorer.mention_states(encoded, batch)
-        logit, hidden, context = self.scorer(candidates, query, output_embedding, mention_states, encoded, batch)
+        logit, hidden, context = self.scorer(candidates, query, output_embedding, encoded, batch)
         first_pass = _descriptors(candidates, logit)
 
         slots = logit.shape[1]
@@ -91,9 +90,7 @@ class Network(nn.Module):
         }
 
         probability, nodes = (top_logit + correction).detach().sigmoid() * real, self.decoder.nodes.weight.detach()
-        inputs = HeadInputs(
-            batch, encoded, mention_states, nodes, cell, descriptor, real, probability, hidden, top_query, context
-        )
+        inputs = HeadInputs(batch, encoded, nodes, cell, descriptor, real, probability, hidden, top_query, context)
         for head in self.heads.values():
             outputs |= head(inputs)
         return Decoded(encoded, candidates, query, outputs)

@@ -25,6 +25,9 @@ class QualifierHead(nn.Module):
         self.text_logits = nn.Linear(width, count)
         self.from_descriptor = nn.Linear(config.scorer_width + 2 * width + count + 1, width)
         self.classifier = nn.Linear(width, 2 * count)
+        self.from_others = nn.Linear(count + config.scorer_width, width, bias=False)
+        self.from_first_pass = nn.Linear(count, width, bias=False)
+        self.correction = nn.Linear(width, count)
         self.prior_weights = nn.Parameter(torch.tensor([0.7, 0.0]))
 
     def forward(self, inputs: HeadInputs) -> dict[str, Output]:
@@ -40,6 +43,10 @@ class QualifierHead(nn.Module):
         logit, major_logit = self.classifier(hidden).chunk(2, dim=2)
         prior_weight = self.prior_weights[0] + self.prior_weights[1] * confidence
         logit = logit + self.text_logits(nn.functional.gelu(shared)) + prior_weight * prior.logit(eps=1e-4)
+        # A second pass, as qualifiers go together: a disease's /drug therapy with a drug's /therapeutic use.
+        likely = logit.sigmoid() * allowed
+        others = inputs.probability.unsqueeze(1) @ torch.cat((likely, inputs.hidden / 10), dim=2)
+        logit = logit + self.correction((hidden + self.from_first_pass(likely * 3) + self.from_others(others)).relu())
 
         device, count = logit.device, logit.shape[2]
         owner = torch.arange(len(logit), device=device).view(-1, 1, 1).expand_as(logit)

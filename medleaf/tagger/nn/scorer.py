@@ -9,7 +9,7 @@ from medleaf.tagger.features.vocabulary import PADDING
 from medleaf.tagger.nn.candidates import Candidates
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.embedding import Embedding
-from medleaf.tagger.nn.encoder import Encoded, attend
+from medleaf.tagger.nn.encoder import Encoded, attend, mention_states
 
 NAME_WORDS = 5
 _OWN_FEATURES = 13
@@ -51,7 +51,6 @@ class CandidateScorer(nn.Module):
         candidates: Candidates,
         query: Tensor,
         output: Tensor,
-        mention_states: Tensor,
         encoded: Encoded,
         batch: Batch,
     ) -> tuple[Tensor, Tensor, Tensor]:
@@ -71,7 +70,7 @@ class CandidateScorer(nn.Module):
         hidden = (
             self.from_features(features)
             + self.from_vectors(torch.cat((output, query * context), dim=2))
-            + nn.functional.embedding(rows, mention_states)
+            + self.from_mentions(mention_states(encoded, batch, rows))
             + pooled[..., 2 * width :]
         ).relu()
         hidden = hidden + self.refine(hidden).relu()
@@ -100,10 +99,3 @@ class CandidateScorer(nn.Module):
             (frequency - counts.log1p()) / 2 - 3,
         )
         return torch.stack(features, dim=2)
-
-    def mention_states(self, encoded: Encoded, batch: Batch) -> Tensor:
-        """[lexical row, scorer_width]: the mean of the encoder's states where the label is mentioned."""
-        states: Tensor = self.from_mentions(encoded.states.flatten(0, 1).index_select(0, batch.mention_tokens))
-        size = len(batch.lexical_features)
-        counts = torch.bincount(batch.mention_rows, minlength=size).clamp(min=1).unsqueeze(1)
-        return states.new_zeros(size, states.shape[1]).index_add(0, batch.mention_rows, states) / counts

@@ -6,6 +6,7 @@ from torch import nn
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.tagger.features import lexical
 from medleaf.tagger.nn.config import NetworkConfig
+from medleaf.tagger.nn.encoder import mention_states
 from medleaf.tagger.nn.heads import HeadInputs, Output
 
 _OWN_FEATURES = 8
@@ -21,7 +22,7 @@ class SupplementaryHead(nn.Module):
         super().__init__()
         hidden = config.scorer_width
         self.from_features = nn.Linear(lexical.FEATURES + _OWN_FEATURES + 2 * config.decoder_width, hidden)
-        self.from_mentions = nn.Linear(hidden, hidden, bias=False)
+        self.from_mentions = nn.Linear(config.width, hidden, bias=False)
         self.from_pooled = nn.Linear(4 * config.width, hidden, bias=False)
         self.classifier = nn.Sequential(nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
 
@@ -45,6 +46,6 @@ class SupplementaryHead(nn.Module):
         )
         embedded = inputs.node_embeddings[links[:, :2].clamp(min=0)] * (links[:, :2, None] >= 0) / 2
         features = torch.cat((batch.lexical_features[rows], torch.stack(own, dim=1), embedded.flatten(1)), dim=1)
-        hidden = self.from_features(features) + self.from_mentions(inputs.mention_states[rows])
+        hidden = self.from_features(features) + self.from_mentions(mention_states(inputs.encoded, batch, rows))
         logit = self.classifier(hidden + self.from_pooled(inputs.encoded.pooled)[owner]).squeeze(1) - 4
         return {"supplementary": Output(owner, batch.concept_label, logit, torch.ones_like(has_species))}

@@ -64,7 +64,7 @@ class Target:
 TARGETS = {
     DESCRIPTORS: Target(Labeller.descriptors, 0.5, 0.32),
     "major": Target(lambda labeller, article: labeller.descriptors(article, major=True), 0.2, 0.5),
-    "qualifiers": Target(Labeller.pairs, 0.35, 0.22),
+    "qualifiers": Target(Labeller.pairs, 0.5, 0.22),
     "major_qualifiers": Target(lambda labeller, article: labeller.pairs(article, major=True), 0.05, 0.5),
     "publication_types": Target(Labeller.publication_types, 0.6, 0.4),
     "trial_filter": Target(Labeller.trial, 0, None, recall=0.99),
