@@ -29,7 +29,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     node_vectors: Literal["names", "deepwalk"] = "names"
     stochastic_node_loss: bool = Field(False, description="Count a frequent node's loss only half the time.")
     words: int = Field(50_000, ge=1, description="The most words that get a vector.")
-    word_vector_epochs: int = Field(3, ge=1)
+    word_vector_epochs: int = Field(4, ge=1)
     epochs: int = Field(5, ge=1)
     batch_size: int = Field(48, ge=1)
     adagrad: bool = Field(True, description="Update the embeddings with Adagrad, fold by fold, not AdamW.")
