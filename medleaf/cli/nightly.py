@@ -59,6 +59,7 @@ def migrate() -> None:
 
     with Database(load_settings()) as database:
         database.migrate()
+        database.compact()  # in case the disk was too full for that last time
     typer.echo("The database is up to date.")
 
 

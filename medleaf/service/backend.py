@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Self, TypeVar, cast
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from medleaf.errors import OutageError, UnavailableError
+from medleaf.errors import OutageError, QueryError, UnavailableError
 from medleaf.service.background import BackgroundTask
 from medleaf.settings import Settings
 from medleaf.store import backlog, jobs, runs
@@ -108,7 +108,7 @@ class Backend:
                 return error
             return None
 
-        checks: dict[str, Awaitable[object]] = {"database": self.read(runs.last_success)}
+        checks: dict[str, Awaitable[object]] = {"database": self.read(lambda connection: connection.scalar(select(1)))}
         if self._broker:
             checks["broker"] = self._messages.run(self._broker.check)
         return dict(zip(checks, await asyncio.gather(*map(outage, checks.values())), strict=True))
@@ -125,7 +125,7 @@ class Backend:
 
         try:
             return await self.read(read)
-        except UnavailableError:
+        except (UnavailableError, QueryError):
             return None
 
     async def announce_job(self) -> None:

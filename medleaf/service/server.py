@@ -1,5 +1,6 @@
 """The process that serves the application: its socket, its log and its signals."""
 
+import asyncio
 import gc
 import logging
 import signal
@@ -8,6 +9,7 @@ import sys
 from ipaddress import ip_address
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from medleaf.errors import InputError
 from medleaf.runtime.allocator import keep_working_memory, share_one_heap
@@ -17,6 +19,24 @@ from medleaf.settings import Settings
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 30
+IDLE_SECONDS = 60
+
+
+class HttpProtocol(HttpToolsProtocol):
+    """Closes a connection that falls silent with no request under way. uvicorn does so only right after an answer."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.shutdown)
+
+    def data_received(self, data: bytes) -> None:
+        self._idle.cancel()
+        self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.shutdown)
+        super().data_received(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._idle.cancel()
+        super().connection_lost(exc)
 
 
 def run(settings: Settings, host: str, port: int) -> None:
@@ -35,17 +55,18 @@ def run(settings: Settings, host: str, port: int) -> None:
             log_config=None,
             access_log=False,  # Its lines hold query strings.
             server_header=False,
+            http=HttpProtocol,
             ws="none",
             lifespan="on",
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
-        _keep_the_loop_prompt()
+        _shorten_event_loop_pauses()
         address, port = listener.getsockname()[:2]
         log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
         uvicorn.Server(config).run([listener])
 
 
-def _keep_the_loop_prompt() -> None:
+def _shorten_event_loop_pauses() -> None:
     # A full collection stops every thread, and spends over 100 ms on what importing torch has left.
     gc.collect()
     gc.freeze()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from secrets import randbits
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from medleaf.errors import UnavailableError
 from medleaf.store.database import Database
@@ -38,7 +38,7 @@ class Claim:
             return
         with self.database.writing() as connection:
             mine = update(claims).where(claims.c.holder == self.holder)
-            if not connection.execute(mine.values(renewed=datetime.now(UTC))).rowcount:
+            if not connection.execute(mine.values(renewed=_now(connection))).rowcount:
                 raise UnavailableError("this process was stalled, and another has taken over its work")
         self._renewed = time.monotonic()
 
@@ -66,7 +66,7 @@ def is_claimed(database: Database, kind: Kind) -> bool:
 
 
 def _held(database: Database, connection: Connection, kind: Kind) -> set[int]:
-    oldest = datetime.now(UTC) - timedelta(seconds=LEASE_SECONDS)
+    oldest = _now(connection) - timedelta(seconds=LEASE_SECONDS)
     current = connection.execute(select(claims).where(claims.c.kind == kind, claims.c.renewed > oldest)).all()
     return {row.number for row in current if database.is_locked(connection, row.holder)}
 
@@ -74,6 +74,14 @@ def _held(database: Database, connection: Connection, kind: Kind) -> set[int]:
 def _take(connection: Connection, kind: Kind, number: int, holder: int) -> int:
     earlier = delete(claims).where(claims.c.kind == kind, claims.c.number == number).returning(claims.c.attempt)
     attempt: int = (connection.scalar(earlier) or 0) + 1
-    row = {"kind": kind, "number": number, "holder": holder, "attempt": attempt, "renewed": datetime.now(UTC)}
+    row = {"kind": kind, "number": number, "holder": holder, "attempt": attempt, "renewed": _now(connection)}
     connection.execute(insert(claims), row)
     return attempt
+
+
+def _now(connection: Connection) -> datetime:
+    """Workers on several hosts go by the server's clock, as their own may differ."""
+    if connection.dialect.name == "sqlite":
+        return datetime.now(UTC)
+    now: datetime = connection.execute(select(func.clock_timestamp())).scalar_one()
+    return now

@@ -19,8 +19,8 @@ class KnownFile:
     file: UpdateFile
     state: State
     checksum: str | None
-    abridged: bool
-    """Whether release 0.1.0 applied it, which stored only a part of each citation."""
+    partly_stored: bool
+    """Applied, but with records set aside, or by release 0.1.0, which stored only a part of each citation."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,8 @@ def known_files(connection: Connection, state: State | None = None) -> list[Know
     query = select(files).order_by(files.c.number)
     rows = connection.execute(query if state is None else query.where(files.c.state == state))
     return [
-        KnownFile(
-            UpdateFile(r.number, r.name, r.baseline), r.state, r.checksum, r.state == "applied" and r.counts is None
-        )
-        for r in rows
+        KnownFile(UpdateFile(row.number, row.name, row.baseline), row.state, row.checksum, _partly_stored(row))
+        for row in rows
     ]
 
 
@@ -91,6 +89,10 @@ def read_progress(connection: Connection) -> Progress | None:
     read = sum(pending[0].counts.values()) if pending[0].run_id else 0
     waiting = connection.scalar(select(func.count()).where(backlog.c.file_number == pending[0].number)) or 0
     return Progress(pending[0].name, read, read - waiting, len(pending))
+
+
+def _partly_stored(row: Any) -> bool:
+    return bool(row.state == "applied" and (row.counts is None or row.counts.get("set_aside")))
 
 
 def _count_in_run(connection: Connection, run_id: int, counts: Mapping[str, int]) -> None:

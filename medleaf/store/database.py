@@ -95,6 +95,11 @@ class Database:
         with self._named_failures():
             return self._server.erase_deleted()
 
+    def compact(self) -> None:
+        """Rewrite a SQLite file of release 0.1.0, which kept the space of deleted rows. Others are left as they are."""
+        with self._named_failures():
+            self._server.compact()
+
     def migrate(self) -> None:
         """Bring the schema up to this release, in one transaction."""
         if self._migrated:
@@ -114,6 +119,7 @@ class Database:
             try:
                 with self.migrating() as config.attributes["connection"], _alembic_lock:
                     command.upgrade(config, "head")
+                self.compact()
             finally:
                 self._upgrading = False
         self._migrated = True

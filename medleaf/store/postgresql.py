@@ -28,9 +28,9 @@ _SESSION = {
 # By SQLSTATE, or by its class: the first two characters.
 _FAILURES = {
     "55P03": Failure.BUSY,
+    "25P03": Failure.OUTAGE,  # The server ended the session of a frozen writer.
     "53100": Failure.DISK_FULL,
     "57014": Failure.SLOW,
-    "42": Failure.QUERY,
     **dict.fromkeys(("22", "23", "54", "P0")),
 }
 
@@ -150,8 +150,12 @@ class PostgreSQL:
         """Left to the server's autovacuum."""
         return True
 
+    def compact(self) -> None:
+        """Nothing to do: a dropped table gives its space back at once."""
+
     @staticmethod
     def classify(error: BaseException) -> Failure | None:
         # A value that psycopg itself refuses, such as text with a NUL, has no SQLSTATE.
         state = getattr(error, "sqlstate", None) or ("22" if isinstance(error, psycopg.DataError) else "")
-        return _FAILURES.get(state, _FAILURES.get(state[:2], Failure.OUTAGE))
+        lost = isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
+        return _FAILURES.get(state, _FAILURES.get(state[:2], Failure.OUTAGE if lost else Failure.QUERY))

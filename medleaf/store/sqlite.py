@@ -15,7 +15,11 @@ _INCREMENTAL = 2  # a value of PRAGMA auto_vacuum
 _FAILURES = {
     sqlite3.SQLITE_BUSY: Failure.BUSY,
     sqlite3.SQLITE_FULL: Failure.DISK_FULL,
-    sqlite3.SQLITE_ERROR: Failure.QUERY,
+    sqlite3.SQLITE_CANTOPEN: Failure.OUTAGE,
+    sqlite3.SQLITE_CORRUPT: Failure.OUTAGE,
+    sqlite3.SQLITE_IOERR: Failure.OUTAGE,
+    sqlite3.SQLITE_NOTADB: Failure.OUTAGE,
+    sqlite3.SQLITE_READONLY: Failure.OUTAGE,
     sqlite3.SQLITE_CONSTRAINT: None,
     sqlite3.SQLITE_MISMATCH: None,
     sqlite3.SQLITE_TOOBIG: None,
@@ -90,16 +94,23 @@ class SQLite:
 
     def erase_deleted(self) -> bool:
         with closing(self._connect()) as connection:
-            if connection.execute("PRAGMA auto_vacuum").fetchone() != (_INCREMENTAL,):  # made by release 0.1.0
-                connection.executescript(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM")
             connection.executescript("PRAGMA incremental_vacuum")
             connection.execute("PRAGMA busy_timeout = 500")  # The checkpoint blocks writers while it waits for readers.
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             return not busy
 
+    def compact(self) -> None:
+        with closing(self._connect()) as connection:
+            if connection.execute("PRAGMA auto_vacuum").fetchone() != (_INCREMENTAL,):
+                connection.executescript(
+                    f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
+                )
+
     @staticmethod
     def classify(error: BaseException) -> Failure | None:
-        return _FAILURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, Failure.OUTAGE)
+        if isinstance(error.__cause__, OSError):
+            return Failure.OUTAGE
+        return _FAILURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, Failure.QUERY)
 
     def _turn(self) -> FileLock:
         return FileLock(self._locks / "open", LOCK_WAIT_SECONDS)

@@ -1,9 +1,11 @@
 """The Celery app: `celery --app medleaf.worker.celery_app worker`, and exactly one `beat`."""
 
 import logging
+import time
 from datetime import UTC, datetime
 from functools import cache
 
+from medleaf.errors import UnavailableError
 from medleaf.runtime.allocator import limit_kernel_caches
 from medleaf.settings import load_settings
 from medleaf.store import backlog, jobs, runs
@@ -21,6 +23,7 @@ limit_kernel_caches()
 settings = load_settings()
 app = make_celery(settings)
 broker = Broker(settings)
+_paused_until = 0.0
 
 
 @cache
@@ -42,8 +45,15 @@ def resume() -> None:
 
 def tag() -> None:
     """Tag one chunk. Someone is waiting for a job, so those come first."""
-    if not tag_job_chunk(_context()):
-        tag_chunk(_context())
+    global _paused_until
+    if time.monotonic() < _paused_until:
+        return
+    try:
+        if not tag_job_chunk(_context()):
+            tag_chunk(_context())
+    except UnavailableError as error:  # A message waits for each chunk, and each would fail in the same way.
+        log.warning("tagging must wait: %s", error)
+        _paused_until = time.monotonic() + settings.sweep_seconds
 
 
 def sweep() -> None:

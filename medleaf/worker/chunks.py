@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 2
 UNUSABLE = "it could not be tagged or stored; the log has the cause"
 NOT_THE_RECORDS_FAULT = (UnavailableError, QueryError, OSError)
+_ORDINARY = Article(title="Asthma in children", abstract="Inhaled steroids eased wheezing in this trial. " * 40)
 
 
 def tag_next(
@@ -37,16 +38,18 @@ def tag_next(
     if not waiting:
         return False
     tagger = context.tagger()
-    tagger.predict([Article(title="Asthma in children")])  # If this fails too, no record is to blame.
+    tagger.predict([_ORDINARY])  # If this fails too, no record is to blame.
     with claim(context.database, kind, waiting) as chunk:
         if chunk is None:
             return False
         if chunk.attempt > MAX_ATTEMPTS:
+            context.failures.extend()
             with context.database.writing() as connection:
                 isolate(connection, chunk.number)
         else:
             try:
                 tag(context.database, tagger, chunk.number)
+                context.failures.end()
                 return True
             except NOT_THE_RECORDS_FAULT:
                 raise

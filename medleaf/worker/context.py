@@ -1,17 +1,37 @@
 """What every piece of work needs, whether a command, the service or Celery runs it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
 from medleaf.checkpoints.registry import Registry
 from medleaf.checkpoints.reloader import ModelReloader
+from medleaf.errors import UnavailableError
 from medleaf.settings import Settings
 from medleaf.store.database import Database
 
 if TYPE_CHECKING:
     from medleaf.tagger.tagger import Tagger
+
+
+MAX_SET_ASIDE_IN_A_ROW = 4
+
+
+@dataclass
+class FailureStreak:
+    """Counts records set aside with no success between them. Many point to a fault that is not theirs."""
+
+    length: int = 0
+
+    def extend(self) -> None:
+        self.length += 1
+        if self.length > MAX_SET_ASIDE_IN_A_ROW:
+            self.end()  # The next try goes on, in case the records are at fault after all.
+            raise UnavailableError("several records in a row could not be tagged or stored; the log has the cause")
+
+    def end(self) -> None:
+        self.length = 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,7 @@ class Context:
     tagger: Callable[[], "Tagger"]
     wake: Callable[[], None] = lambda: None
     heartbeat: Callable[[], None] = lambda: None
+    failures: FailureStreak = field(default_factory=FailureStreak)
 
     @property
     def settings(self) -> Settings:

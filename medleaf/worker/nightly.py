@@ -109,11 +109,14 @@ def _apply_batch(context: Context, run: Run, file: UpdateFile, batch: Sequence[C
             runs.change_run(connection, run.id)
             counts = apply_records(connection, sound, file.number)
             cursor.count_records(connection, file.number, counts, bad)
+        if sound:
+            context.failures.end()
         return counts["new"] + counts["changed"]
     except Exception as error:
         if isinstance(error, NOT_THE_RECORDS_FAULT) or not sound:
             raise
         log.error("records of %s could not be stored\n%s", file.name, without_message(error))
+    context.failures.extend()
     singly = batch if len(batch) > 1 else [BadRecord(str(sound[0].pmid), UNUSABLE)]
     return sum(_apply_batch(context, run, file, [record]) for record in singly)
 

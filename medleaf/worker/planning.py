@@ -40,7 +40,7 @@ def make_plan(source: Source, known: list[KnownFile], since: str | None = None, 
         notes.append(f"{file.name} was published again with another checksum")
     for entry in known:
         file = entry.file
-        asked_again = (entry.state == "skipped" or entry.abridged) and since and file >= asked
+        asked_again = (entry.state == "skipped" or entry.partly_stored) and since and file >= asked
         if file in listed and (entry.state == "withdrawn" or asked_again):
             states[file] = "pending"
         elif entry.state == "pending" and file not in listed and file.year < updates[-1].year:

@@ -64,11 +64,12 @@ def test_an_upload_waits_for_another_writer_for_longer_than_a_query_may_take(sta
 def test_a_failed_query_is_not_called_an_outage(start, database_url):
     client = start(database_url=database_url)
     with client.app.state.backend.database.writing() as connection:
-        connection.exec_driver_sql("ALTER TABLE articles RENAME TO moved")
+        connection.exec_driver_sql("ALTER TABLE backlog RENAME TO moved")
+        connection.exec_driver_sql("DROP TABLE blocks")
     reply = client.get("/articles")
     assert (reply.status_code, "Retry-After" in reply.headers) == (500, False)
     assert reply.json()["detail"].startswith("a database query failed: ")
-    assert client.get("/runs").status_code == 200
+    assert client.get("/runs").status_code == client.get("/metrics").status_code == 200
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

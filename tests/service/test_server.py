@@ -1,5 +1,6 @@
 """The real process: its socket, its log and its signals."""
 
+import asyncio
 import json
 import socket
 import subprocess
@@ -7,7 +8,11 @@ from http.client import HTTPConnection
 
 import httpx
 import pytest
+import uvicorn
+from starlette.responses import Response
 
+import medleaf.service.server
+from medleaf.service.server import HttpProtocol
 from tests.support.server import MEDLEAF, environment, serving, wait_for
 from tests.support.servers import dead_port
 
@@ -109,3 +114,30 @@ def test_the_models_answer_while_the_database_and_the_broker_are_down(home, text
         assert 'medleaf_server_up{server="broker"} 0.0' in metrics
         assert "medleaf_last_good_night" not in metrics
         assert "hunter2" not in server.log() + refused.text
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [[], [b"GET / HTTP/1.1\r\nHo"], [b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n", b"a"]],
+    ids=["nothing", "half of the headers", "part of a body after its refusal"],
+)
+def test_a_connection_that_falls_silent_is_closed(monkeypatch, parts):
+    monkeypatch.setattr(medleaf.service.server, "IDLE_SECONDS", 0.3)
+
+    async def run():
+        config = uvicorn.Config(Response(status_code=401), http=HttpProtocol, lifespan="off", log_config=None)
+        server = uvicorn.Server(config)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            serving = asyncio.create_task(server.serve([listener]))
+            reader, writer = await asyncio.open_connection(*listener.getsockname())
+            for part in parts:
+                writer.write(part)
+                await asyncio.sleep(0.15)
+            try:
+                await asyncio.wait_for(reader.read(), 4)
+            finally:
+                writer.close()
+                server.should_exit = True
+                await serving
+
+    asyncio.run(run())

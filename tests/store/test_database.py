@@ -12,7 +12,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
-from medleaf.errors import InputError, UnavailableError
+from medleaf.errors import InputError, QueryError, UnavailableError
 from medleaf.settings import Settings
 from medleaf.store import runs
 from medleaf.store.claims import claim
@@ -164,3 +164,8 @@ def test_alembics_own_commands_work_from_the_checkout(tmp_path, database_url, mo
     assert "create_table('claims'" in Path(revision.path).read_text()
     command.upgrade(config, "head")
     command.check(config)
+
+
+def test_a_wrong_statement_is_no_outage(database):
+    with pytest.raises(QueryError), database.reading() as connection:
+        connection.exec_driver_sql("SELECT 1", ("one parameter too many",))

@@ -53,6 +53,7 @@ def test_a_released_database_opens_whole_and_its_work_goes_on(answers, database_
     with Database(settings) as database, database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         for table in ("jobs", "job_chunks") if connection.dialect.name == "sqlite" else ():
+            assert connection.exec_driver_sql("PRAGMA auto_vacuum").scalar() == 2
             assert [column["name"] for column in inspect(connection).get_columns(table)] == metadata.tables[
                 table
             ].c.keys()

@@ -53,11 +53,11 @@ def finish_jobs(context):
 
 
 def on_meeting(context, text, action):
-    """A context whose tagger calls `action` before it tags any batch that holds `text`, or any at all for None."""
+    """A context whose tagger calls `action` before it tags a batch that holds `text` or, for None, any abstract."""
     tagger = context.tagger()
 
     def predict(articles, *options):
-        if text is None or text.title in [article.title for article in articles]:
+        if any(article.title == text.title if text else article.abstract for article in articles):
             action()
         return tagger.predict(articles, *options)
 
@@ -160,13 +160,26 @@ def test_a_job_that_can_never_be_done_fails_and_holds_up_no_other(context, job, 
 
 
 @on_sqlite
-def test_a_tagger_that_fails_on_any_text_costs_no_record(context, job):
+def test_a_tagger_that_fails_on_any_abstract_costs_no_record(context, job):
     broken = on_meeting(context, None, lambda: 1 / 0)
     for work in (run_nightly, tag_job_chunk) * 8:
         with pytest.raises(ZeroDivisionError):
             work(broken)
     finish_jobs(context)
     assert (run_nightly(context).counts["new"], read(context, jobs.get_job, job.id).tagged) == (6, 6)
+
+
+@on_sqlite
+@pytest.mark.parametrize("table", ["backlog", "articles"])
+def test_a_fault_that_hits_every_record_fails_the_run_and_loses_none_for_good(context, table):
+    with context.database.writing() as connection:
+        connection.exec_driver_sql(f"CREATE TRIGGER no BEFORE INSERT ON {table} BEGIN SELECT RAISE(ABORT, 'no'); END")
+    run = run_nightly(context)
+    assert (run.state, "in a row" in run.error, run.counts["set_aside"] < 5) == ("failed", True, True)
+    with context.database.writing() as connection:
+        connection.exec_driver_sql("DROP TRIGGER no")
+    assert run_nightly(context).state == run_nightly(context, since="pubmed26n1335").state == "succeeded"
+    assert stored_pmids(context) == set(range(6))
 
 
 @contextmanager
