@@ -12,7 +12,6 @@ from medleaf.errors import TooLargeError
 from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings, load_settings
 from medleaf.tagger.model import Model
-from medleaf.tagger.nn.encoder import Encoder
 from medleaf.tagger.nn.heads import DESCRIPTORS
 from medleaf.tagger.pipeline import score_articles
 from medleaf.tagger.postprocessing import Postprocessor
@@ -29,9 +28,7 @@ class Tagger:
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.model = Model.load(checkpoint)
-        self.model.network.to(device)
-        if isinstance(encoder := self.model.network.encoder, Encoder):
-            encoder.precompute()
+        self.model.network.to(device).precompute()
         self.version = checkpoint.version
         self.mesh = self.model.featuriser.mesh
         self.threshold = self.model.calibration.thresholds[DESCRIPTORS]

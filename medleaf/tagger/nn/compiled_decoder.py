@@ -1,6 +1,6 @@
 """The tree decoder with the gated cell, compiled for a CPU, where torch's per-call overhead would dominate."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,12 +37,14 @@ def decode_texts(
     owners, nodes, probabilities = [0][:0], [0][:0], [np.float32(0)][:0]  # Empty, but typed for Numba.
     frontier, reach = np.empty(beam, np.int64), np.empty(beam, np.float32)
     parent_state, states = np.empty((beam, width), np.float32), np.empty((beam, width), np.float32)
-    attention = np.empty(memories.shape[1], np.float32)
+    shares = np.arange(256) / 255
+    guide_margins = shares / decoder.lexical_threshold
     child, parent = np.empty(size, np.int64), np.empty(size, np.int64)
     probability, margin = np.empty(size, np.float32), np.empty(size, np.float32)
 
     for text in range(len(roots)):
-        memory, features = memories[text, : lengths[text]], below[text]
+        windows, features = memories[text, : lengths[text]], below[text]
+        memory, attention = (windows, np.ascontiguousarray(windows.T)), np.empty(len(windows), np.float32)
         frontier[0], reach[0], count = ROOT, 1, 1
         _copy(roots[text], parent_state[0])
         while count:
@@ -51,25 +53,29 @@ def decode_texts(
                 node, before = frontier[row], children
                 for one in range(first_child[node], first_child[node] + child_count[node]):
                     # No child is likelier than its parent, so below an unlikely one only a lexical feature can open it.
-                    if reach[row] >= decoder.open_threshold or features[one, 2] / 255 >= decoder.lexical_threshold:
+                    if reach[row] >= decoder.open_threshold or guide_margins[features[one, 2]] >= 1:
                         child[children], parent[children] = one, row
                         children += 1
                 if children > before:
-                    _step(gates, vectors[symbol[node]], parent_state[row], memory, attention, states[row])
+                    _cell(gates, vectors[symbol[node]], parent_state[row], memory, attention, states[row])
 
-            # A loop of its own lets the processor wait for many rows of the table at once.
+            # Separate loops let the processor fetch many embeddings at once, and vectorise the sigmoid.
             for one in range(children):
-                opener, row, fit = symbol[child[one]], parent[one], np.float32(0)
+                own, row, fit = symbol[child[one]], parent[one], np.float32(0)
                 for at in range(width):
-                    fit += outputs[opener, at] * states[row, at]
+                    fit += outputs[own, at] * states[row, at]
                 probability[one] = fit * scale
             for one in range(children):
                 node = child[one]
-                mention, cue, guide = features[node, 0] / 255, features[node, 1] / 255, features[node, 2] / 255
+                mention, cue = shares[features[node, 0]], shares[features[node, 1]]
                 logit = probability[one] + decoder.bias + weights[0] * open_prior[node]
                 logit += weights[1] * (mention > 0) + weights[2] * mention + weights[3] * (cue > 0) + weights[4] * cue
-                probability[one] = reach[parent[one]] / (1 + np.exp(np.float32(-logit)))
-                margin[one] = max(probability[one] / decoder.open_threshold, guide / decoder.lexical_threshold)
+                probability[one] = logit
+            for one in range(children):
+                probability[one] = np.float32(1) / (np.float32(1) + _exp(-probability[one]))
+            for one in range(children):
+                probability[one] *= reach[parent[one]]
+                margin[one] = max(probability[one] / decoder.open_threshold, guide_margins[features[child[one], 2]])
 
             count = 0
             for one in _choose(margin[:children], beam):
@@ -84,28 +90,47 @@ def decode_texts(
 
 
 @compiled_part
-def _step(gates: Array, embedded: Array, parent_state: Array, memory: Array, attention: Array, state: Array) -> None:
+def _cell(gates: Array, embedded: Array, parent_state: Array, memory: Any, attention: Array, state: Array) -> None:
     """Fill `state` as `GatedCell` does. On the way it holds the query, and then the context."""
-    length, width = memory.shape
-    greatest, total = np.float32(-np.inf), np.float32(0)
+    by_window, by_dimension = memory
+    width = len(state)
     for at in range(width):
         state[at] = (gates[0, at] * parent_state[at] + gates[1, at] * embedded[at]) / np.sqrt(np.float32(width))
-    for window in range(length):
-        logit = np.float32(0)
-        for at in range(width):
-            logit += memory[window, at] * state[at]
-        attention[window], greatest = logit, max(greatest, logit)
-    for window in range(length):
-        attention[window] = np.exp(attention[window] - greatest)
+    _weighted_sum(state, by_dimension, attention)
+    greatest, total = attention[0], np.float32(0)
+    for window in range(len(attention)):
+        greatest = max(greatest, attention[window])
+    for window in range(len(attention)):
+        attention[window] = _exp(attention[window] - greatest)
         total += attention[window]
+    _weighted_sum(attention, by_window, state)
     for at in range(width):
-        state[at] = 0
-    for window in range(length):
-        weight = attention[window] / total
-        for at in range(width):
-            state[at] += weight * memory[window, at]
-    for at in range(width):
-        state[at] = gates[2, at] * state[at] + gates[3, at] * parent_state[at] + gates[4, at] * embedded[at]
+        state[at] = gates[2, at] * state[at] / total + gates[3, at] * parent_state[at] + gates[4, at] * embedded[at]
+
+
+@compiled_part
+def _weighted_sum(weights: Array, rows: Array, total: Array) -> None:
+    """`total = weights @ rows`. Four rows a pass, since the stores are what takes the time."""
+    for at in range(len(total)):
+        total[at] = 0
+    for row in range(0, len(rows) - 3, 4):
+        a, b, c, d = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
+        for at in range(len(total)):
+            total[at] += a * rows[row, at] + b * rows[row + 1, at] + c * rows[row + 2, at] + d * rows[row + 3, at]
+    for row in range(len(rows) // 4 * 4, len(rows)):
+        for at in range(len(total)):
+            total[at] += weights[row] * rows[row, at]
+
+
+@compiled_part
+def _exp(power: Any) -> Any:
+    """Within 1e-5 of `np.exp`, whose calls a loop cannot vectorise: a Taylor series at power / 64, squared six times."""
+    small, value = min(max(power, np.float32(-30)), np.float32(30)) / np.float32(64), np.float32(1)
+    for order in range(7, 0, -1):
+        value = np.float32(1) + value * small * np.float32(1 / order)
+    for _ in range(6):
+        value *= value
+    return value
 
 
 @compiled_part

@@ -40,3 +40,8 @@ class HeadInputs:
     hidden: Tensor  # [B, R, scorer_width]: the reranker's state
     query: Tensor  # [B, R, width]
     context: Tensor  # [B, R, width]: what the query attended to
+
+    @property
+    def mean_descriptor(self) -> Tensor:
+        """[B, scorer_width]: the descriptors' states, weighted by their probabilities. A text has about ten."""
+        return (self.probability.unsqueeze(1) @ self.hidden).squeeze(1) / 10

@@ -31,8 +31,9 @@ class PublicationTypeHead(nn.Module):
         nn.init.constant_(self.classifier.bias, -5)
 
     def forward(self, inputs: HeadInputs) -> dict[str, Output]:
-        descriptors = (inputs.probability.unsqueeze(1) @ inputs.hidden).squeeze(1) / 10
-        logit = self.classifier(nn.functional.gelu(self.from_text(inputs.encoded) + self.from_descriptors(descriptors)))
+        logit = self.classifier(
+            nn.functional.gelu(self.from_text(inputs.encoded) + self.from_descriptors(inputs.mean_descriptor))
+        )
         owner, label = torch.meshgrid([torch.arange(size, device=logit.device) for size in logit.shape], indexing="ij")
         return {
             "publication_types": Output(owner, label, logit, self.offered.expand_as(logit)),

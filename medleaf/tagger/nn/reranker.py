@@ -30,7 +30,7 @@ class Reranker(nn.Module):
         logit = logit.detach()
         probability = logit.sigmoid() * real
         # above[b, i, j]: candidate j is a parent or grandparent of candidate i.
-        above = (self.parents[descriptor].unsqueeze(3) == descriptor[:, None, None, :]).any(dim=2)
+        above = (self.parents[descriptor].mT.unsqueeze(3) == descriptor[:, None, None, :]).view(torch.uint8).amax(dim=1)
         broader = (above * probability.unsqueeze(1)).amax(dim=2)
         narrower = (above * probability.unsqueeze(2)).amax(dim=1)
         rank_features = torch.stack((logit.clamp(-8, 8) / 2, probability * 2, broader * 3, narrower * 3), dim=2)

@@ -19,6 +19,7 @@ class CandidateScorer(nn.Module):
     """Label-wise attention. A descriptor's embeddings are the sum of its name's words and a learned row."""
 
     name_words: Tensor
+    precomputed: Tensor | None
 
     def __init__(self, config: NetworkConfig, descriptor_count: int) -> None:
         super().__init__()
@@ -34,10 +35,20 @@ class CandidateScorer(nn.Module):
         self.refine = nn.Linear(hidden, hidden)
         self.classifier = nn.Linear(hidden, 1)
         self.dropout = nn.Dropout(0.1)
+        self.register_buffer("precomputed", None, persistent=False)
         nn.init.constant_(self.classifier.bias, -2.5)
+
+    @torch.no_grad()
+    def precompute(self, words: Embedding) -> None:
+        """Add up every descriptor's embeddings once. The weights must not change afterwards."""
+        every = torch.arange(len(self.name_words), device=self.name_words.device)
+        self.precomputed = torch.stack(self.embeddings(every, words))
 
     def embeddings(self, descriptor: Tensor, words: Embedding) -> tuple[Tensor, Tensor]:
         """Each descriptor's attention query and output embedding."""
+        if self.precomputed is not None:
+            query, output = (nn.functional.embedding(descriptor, table) for table in self.precomputed)
+            return query, output
         distinct, group = descriptor.unique(return_inverse=True)
         ids = self.name_words[distinct]
         real = (ids != PADDING).float()
