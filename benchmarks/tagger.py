@@ -13,7 +13,9 @@ import numpy as np
 import psutil
 
 from medleaf.settings import load_settings
-from medleaf.training.tagger.metrics import Agreement
+from medleaf.tagger.prediction import Prediction
+from medleaf.tagger.tagger import Tagger
+from medleaf.training.tagger.metrics import Scorecard
 from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.server import serving
 
@@ -42,26 +44,28 @@ def main() -> None:
     articles = list(islice(indexed_articles(article_files(args.articles)), args.limit))
     texts = [{"title": article.title, "abstract": article.abstract} for article in articles]
 
+    scorecard = Scorecard(Tagger.load().model.featuriser, threshold=0)
+
     # Empty values keep the server off the user's own key, database and broker.
     with (
         serving(load_settings().home, api_key="", database_url="", broker_url="") as server,
         closing(HTTPConnection(urlsplit(server.url).netloc)) as link,
     ):
-        process, agreement, batch_seconds, memory = psutil.Process(server.process.pid), Agreement(), 0.0, 0
+        process, batch_seconds, memory = psutil.Process(server.process.pid), 0.0, 0
         for start in range(0, len(articles), BATCH):
             documents = [text | {"id": number} for number, text in enumerate(texts[start : start + BATCH], start)]
             answer, seconds = post(link, "/mesh/tag/batch", {"documents": documents})
             batch_seconds += seconds
             memory = max(memory, process.memory_info().rss)
             for result in answer["results"]:
-                true = {heading.ui for heading in articles[result["id"]].headings}
-                agreement.add(true, {tag["ui"] for tag in result["tags"]})
+                scorecard.add(articles[result["id"]], Prediction.from_dict(result))
         latencies = [post(link, "/mesh/tag", text)[1] * 1e3 for text in texts[:SINGLE_REQUESTS]]
         memory = max(memory, process.memory_info().rss)
 
-    micro, (median, slow) = agreement.micro(), np.percentile(latencies, [50, 99])
+    report, (median, slow) = scorecard.report(), np.percentile(latencies, [50, 99])
     print(f"{answer['model']} on {len(articles):,} articles")
-    print(f"micro-F1 {micro['f1']:.4f} (precision {micro['precision']:.4f}, recall {micro['recall']:.4f})")
+    for part in ("micro", "qualifier_pairs", "publication_types", "supplementary", "trial_filter"):
+        print(f"{part}: {report[part]}")
     print(f"{len(articles) / batch_seconds:.0f} abstracts a second, in batches of {BATCH}")
     print(f"one request: median {median:.1f} ms, 99th percentile {slow:.1f} ms, over {len(latencies)} requests")
     print(f"resident memory of the server: {memory / 1e6:.0f} MB")
