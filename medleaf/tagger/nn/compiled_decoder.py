@@ -124,7 +124,7 @@ def _weighted_sum(weights: Array, rows: Array, total: Array) -> None:
 
 @compiled_part
 def _exp(power: Any) -> Any:
-    """Within 1e-5 of `np.exp`, whose calls a loop cannot vectorise: a Taylor series at power / 64, squared six times."""
+    """`np.exp` within 1e-5, in a form that a loop can vectorise: a Taylor series at power / 64, squared six times."""
     small, value = min(max(power, np.float32(-30)), np.float32(30)) / np.float32(64), np.float32(1)
     for order in range(7, 0, -1):
         value = np.float32(1) + value * small * np.float32(1 / order)
