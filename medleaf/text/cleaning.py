@@ -24,28 +24,40 @@ _MATH_INDENT = re.compile(rf"(?<=>) (?=</?(?:mml:)?(?!math )(?!math>)(?:{_MATH})
 _MATH_SOURCE = re.compile(r"<(?:mml:)?annotation\b[^<>]*>[^<]*</(?:mml:)?annotation>")
 
 # Every notice holds one of these, and looking for them is far quicker than the pattern below.
-_NOTICE_HINTS = ("©", "opyright", "(c) ", "(C) ", "(Psyc", "ABSTRACT", "All r", "All R", "Published ", "ccess article")
+_NOTICE_HINTS = (
+    *("©", "opyright", "OPYRIGHT", "(c) ", "(C) ", "Database Record", "ABSTRACT", "All r", "All R", "Published "),
+    *("ccess article", "ed under", "permission", "overnment work", "source document", "Thieme"),
+)
 _YEAR = r"(?:19|20)\d\d\b"
 _NOTICE_START = re.compile(
-    # Anywhere. A bare © is not enough, as the names of questionnaires carry one.
-    rf"(?:(?:Crown )?[Cc]opyright:? ?(?:©|\([cC]\))|[AÂ]?© ?(?:[A-Z]+,? )?{_YEAR}|\[copyright\]"
-    r"|\(Psyc\w+ Database Record"
-    r"|\[(?:ABSTRACT FROM \w+|PUBLICATION ABSTRACT)\]|\(ABSTRACT TRUNCATED|All [Rr]ights [Rr]eserved)"
+    # Anywhere, unless the sentence goes on: the names of questionnaires carry a ©, and sometimes a year.
+    rf"(?:(?:Crown )?(?i:copyright):? ?(?:[©ⓒ]|\([cC]\))|[AÂ]?© ?(?:[A-Z]+,? )?{_YEAR})"
+    r"(?! (?:was|were|is|and|to|in|for) |[^().]{0,40}\)[ ,]+[a-z])"
+    r"|\[[Cc]opyright(?:\]| &)|(?:\(|Copyright )?Psyc\w+ Database Record|\[The dissertation citations.{0,400}?\]"
+    r"|\[(?:ABSTRACT FROM \w+|PUBLICATION ABSTRACT)\]|\(ABSTRACT TRUNCATED|All [Rr]ights [Rr]eserved"
+    rf"|\([cC]\) {_YEAR},? (?:Elsevier|Wiley|Published|The Author)"
     # At the start of a sentence.
-    rf"|(?:^|(?<=[.?!\])])\s*)\(?(?:©|\([cC]\) (?:{_YEAR}|The Author|Author\(s\))|Published (?:{_YEAR}|by [A-Z])"
+    rf"|(?:^|(?<=[.?!\])\"”])\s*)\(?(?:©|\([cC]\) (?:The Author|Author\(s\))"
     rf"|(?:Crown )?Copyright:? (?:{_YEAR}|(?:The )?Author|Published|of .{{1,200}} is the property of)"
-    r"|This article is protected by copyright|This is an [Oo]pen[- ][Aa]ccess article)"
+    r"|This (?:article|work) is (?:protected by copyright|(?:licensed|distributed|published) under)"
+    r"|This (?:article )?is (?:an [Oo]pen[- ][Aa]ccess article|a U\.?S\.? [Gg]overnment work)"
+    r"|Rep(?:rinted|roduced) (?:by|with) permission|Adapted from the source document|(?:Georg )?Thieme(?:\.| Verlag)"
+    # These can also begin an ordinary sentence, such as "Published by WHO, the guideline advises rest."
+    rf"|(?P<ambiguous>(?:\([cC]\)|Published) {_YEAR}|(?:Published by|C(?i:opyright):?(?: by)?(?: the)?) [A-Z\d]))"
 )
 _SECTION = r"(?i:background|introduction|objectives?|purpose|aims?|context|importance)\s?:"
 # Scopus can join a notice to the abstract with no full stop or space.
-_SENTENCE_END = re.compile(rf"[.\]]\)?\s*(?=[A-Z(\[©])|(?<=Ltd)\s*(?=[A-Z])|(?={_SECTION})|$")
+_SENTENCE_END = re.compile(rf"[.\]]\)?\s*(?=[A-Z(\[©])|(?:(?<=Ltd)|(?<=Authors))\s*(?=[A-Z])|(?={_SECTION})|$")
 _NOTICE_WORDS = re.compile(
     r"copyright|©|rights reserved|licen[cs]e[de]? (?:to|under|by)|licensee|creative ?commons|published by|on behalf of"
-    r"|open.access|re-?use|public domain|may be abridged|no warranty|(?:users|readers) (?:may|should)|government work"
-    r"|is the property of",
+    r"|open.access|commercial re-?use|re-?use permitted|public domain|may be abridged|no warranty|government work"
+    r"|(?:users|readers) (?:may|should)|is the property of|(?:for|without|rights and) permission|under the terms"
+    r"|terms of the licen",
     re.IGNORECASE,
 )
 _PROSE_WORD = re.compile(r"\b(?!(?:and|the|for|part|trading|of|as|on|de|in)\b)[a-z]{2,}")
+_CLAUSE_WORD = re.compile(r"\b(?:is|are|was|were|has|have|[Ww]e|to|that|with|can|may|study)\b")
+_FIRST_WORD = re.compile(r"\b[A-Z][\w-]* [a-z]{2,} [a-z]")
 _SHORT_ENDING = 250
 
 
@@ -54,19 +66,26 @@ def without_notices(abstract: str) -> str:
     if not any(hint in abstract for hint in _NOTICE_HINTS):
         return abstract
     kept, end = "", 0
-    while notice := _NOTICE_START.search(abstract, end):
-        kept += abstract[end : notice.start()]
-        end = _notice_end(abstract, notice)
-        kept = kept.ljust(end)
+    for notice in _NOTICE_START.finditer(abstract):
+        if notice.end() > end and (stop := _notice_end(abstract, notice)):
+            kept, end = (kept + abstract[end : notice.start()]).ljust(stop), stop
     return kept + abstract[end:] if end < len(abstract) else kept.rstrip()
 
 
 def _notice_end(text: str, notice: re.Match[str]) -> int:
-    """A notice runs on through the sentences that are legal wording or only names, such as `Karger AG, Basel.`"""
-    if notice.start() and len(text) - notice.end() < _SHORT_ENDING:
-        return len(text)
+    """A notice runs on through the sentences that are legal wording or only names, such as `Karger AG, Basel.`
+
+    The end is 0 if the match is not a notice after all.
+    """
     ends = (match.end() for match in _SENTENCE_END.finditer(text, notice.end() - 1))
     end = max(next(ends), notice.end())
+    if not _NOTICE_WORDS.search(rest := text[notice.end() : end]):
+        if notice["ambiguous"] and len(_PROSE_WORD.findall(rest)) > 2:
+            return 0
+        if not notice.start() and _CLAUSE_WORD.search(rest) and (first := _FIRST_WORD.search(rest)):
+            return notice.end() + first.start()  # it runs into the abstract's first sentence
+    if notice.start() and len(text) - notice.end() < _SHORT_ENDING:
+        return len(text)
     for following in ends:
         sentence = text[end:following]
         if _PROSE_WORD.search(sentence) and not _NOTICE_WORDS.search(sentence):

@@ -40,6 +40,15 @@ ABSTRACT = "Gout is common in sailors. " + "We followed them for a year, and mos
         "Published by Foot Ltd.",
         "This article is protected by copyright. All rights reserved.",
         "Crown Copyright 2004.",
+        "[Copyright &y& Elsevier]",
+        "Copyright Foot Press 2020.",
+        "COPYRIGHT 2019 Foot",
+        "Copyright ⓒ 2019 Korean Foot Society.",
+        "Reprinted by permission of Foot Press",
+        "Adapted from the source document.",
+        "This is a U.S. Government work and so is free to all.",
+        "This work is licensed under terms that let anyone share it.",
+        "© 2015 Société nationale française de médecine du pied.",
     ],
 )
 def test_a_notice_at_the_end_is_cut(notice):
@@ -47,7 +56,11 @@ def test_a_notice_at_the_end_is_cut(notice):
 
 
 @pytest.mark.parametrize(
-    "notice", ["© 2015 Foot Ltd", "© 2016 Foot B.V.", "© 2014 S. Foot AG, Basel. All rights reserved. "]
+    "notice",
+    [
+        *("© 2015 Foot Ltd", "© 2016 Foot B.V.", "© 2014 S. Foot AG, Basel. All rights reserved. "),
+        *("© 2018 The Author(s) ", "© 2016 American Society of Toes ", "© 2016 The Authors", "© 2017 "),
+    ],
 )
 def test_a_notice_at_the_start_becomes_spaces(notice):
     assert without_notices(notice + ABSTRACT) == " " * len(notice) + ABSTRACT
@@ -59,6 +72,10 @@ def test_a_notice_at_the_start_becomes_spaces(notice):
         "We scored (a) pain, (b) sleep and (c) 2000 steps.",
         "The GoutQoL© questionnaire was used.",
         "Copyright law limits the sharing of scales. Trials published by Cochrane were read.",
+        "Gout hurts. The GoutQoL © 2007 was used. It was brief.",
+        "Pain (GoutQoL, © 2007 Foot Press) was scored twice.",
+        "Gout hurts. Published by WHO in 2015, the guideline advises rest.",
+        "Gout hurts. Published 2019 guidelines advise bed rest.",
         "Human rights matter. Published trials were few.",
     ],
 )
