@@ -1,4 +1,5 @@
 import io
+import tempfile
 import zipfile
 
 import openpyxl
@@ -68,6 +69,12 @@ def test_sorting_a_filter_or_table_moves_the_results_too(tagged, review):
 def test_tagging_a_workbook_again_adds_nothing(tagged, review):
     once = tagged(review)
     assert [list(sheet.values) for sheet in opened(tagged(once))] == [list(sheet.values) for sheet in opened(once)]
+
+
+def test_an_old_workbook_is_read_without_a_temporary_file(texts, monkeypatch, tmp_path):
+    content = old_workbook(A=[HEADER, (5, "<r>Gout</r>", "It\x0bhurt.")])
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    assert texts(content) == [("5", "<r>Gout</r>", "It hurt.")]
 
 
 def test_an_old_workbook_keeps_its_other_sheets(tagged):

@@ -3,7 +3,7 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import datetime
 from typing import IO, Any
@@ -13,7 +13,7 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from medleaf.errors import ColumnsError, InputError, MedleafError, TooLargeError
-from medleaf.files.limits import MAX_SHEET_ROWS, check_nesting, check_record, check_unpacked
+from medleaf.files.limits import MAX_SHEET_ROWS, check_cells, check_nesting, check_record, check_unpacked
 from medleaf.files.readers.tables import Row, read_table
 from medleaf.files.records import Record, Value
 from medleaf.files.source import Source
@@ -51,6 +51,16 @@ def open_workbook(content: bytes) -> Any:
 
 
 def _read_sheets(sheets: list[Any], source: Source) -> Iterator[Record]:
+    cells = 0
+
+    def rows(sheet: Any) -> Iterator[Row]:
+        nonlocal cells
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            if number > MAX_SHEET_ROWS:
+                raise TooLargeError(f"a sheet has over {MAX_SHEET_ROWS:,} rows")
+            check_cells(cells := cells + len(row))
+            yield ["" if cell is None else _value(cell) for cell in row]
+
     refusals = []
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
@@ -58,20 +68,13 @@ def _read_sheets(sheets: list[Any], source: Source) -> Iterator[Record]:
             source.note(f"sheet {sheet.title!r} is hidden and was not read")
             continue
         try:
-            yield from read_table(_rows(sheet.iter_rows(values_only=True)), source, sheet=sheet.title)
+            yield from read_table(rows(sheet), source, sheet=sheet.title)
         except ColumnsError as error:
             refusals.append((sheet.title, error))
     if refusals and len(refusals) == len(visible):
         raise refusals[0][1]
     for title, _ in refusals:
         source.note(f"sheet {title!r} was not read: it has no column of titles or abstracts")
-
-
-def _rows(rows: Iterable[tuple[object, ...]]) -> Iterator[Row]:
-    for number, row in enumerate(rows, 1):
-        if number > MAX_SHEET_ROWS:
-            raise TooLargeError(f"a sheet has over {MAX_SHEET_ROWS:,} rows")
-        yield [_value(cell) for cell in row]
 
 
 def _value(cell: object) -> Value:
@@ -81,7 +84,7 @@ def _value(cell: object) -> Value:
         return cell
     if isinstance(cell, datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
-    return "" if cell is None else unescape(str(cell)).encode(errors="replace").decode()
+    return unescape(str(cell)).encode(errors="replace").decode()
 
 
 def _check_parts(content: bytes) -> None:
