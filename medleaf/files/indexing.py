@@ -10,7 +10,7 @@ _OVID_QUALIFIERS = re.compile(r"([^/]+)/ ?\w\w(?:, \w\w)* \[(.+)\]")  # Asthma/d
 _SUBSTANCE = re.compile(r"(?:0|EC [\d.-]+|[\dA-Z]{10}|\d+-\d\d-\d) \((.+)\)\.?")  # after its registry number
 _INDEXED = re.compile(r"^\*|^[A-Z][^/]*/ ?\*?[a-z]{2}")
 _NOT_TITLE_CASE = re.compile(r"^[^A-Z]*$|(?:^| )(?!during|between|against|without)[a-z]{5,}(?:$|[ ,])")
-_SUGGESTION = re.compile(r"(?:^|[;\n] ?)Medleaf(?: publication type| concept| problem)?: [^;\n]*")
+_SUGGESTION = re.compile(r"(?:^|[;\n] ?)Medleaf(?: publication type| concept| filter| problem)?: [^;\n]*")
 
 
 def heading_text(heading: Heading | Tag) -> str:
@@ -66,6 +66,8 @@ def suggestion_keywords(prediction: Prediction) -> list[str]:
     keywords = [f"Medleaf: {heading_text(tag)}" for tag in prediction.tags]
     keywords += [f"Medleaf publication type: {kind.name}" for kind in prediction.publication_types]
     keywords += [f"Medleaf concept: {concept.name}" for concept in prediction.supplementary]
+    if not prediction.possible_rct:  # True also means unknown, so only False is worth a keyword
+        keywords.append("Medleaf filter: unlikely to be an RCT")
     return list(map(_unsplittable, keywords))
 
 

@@ -73,6 +73,18 @@ def test_a_wrong_stated_sheet_size_loses_no_rows(texts):
     assert texts(edited_workbook(b'ref="A1:C2"', b'ref="A1:A1"')) == [("5", "Gout", "")]
 
 
+@pytest.mark.parametrize("suffix", ["xlsx", "xls"])
+def test_a_workbook_s_cells_are_limited(read, monkeypatch, suffix):
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_CELLS", 20)
+    with pytest.raises(TooLargeError, match="over 20 cells"):
+        read(WRITERS[suffix]([("5", "Gout", "It hurt.")] * 7))
+
+
+def test_rows_that_each_run_to_the_end_of_the_file_are_refused(read):
+    with pytest.raises(InputError, match="too many quotation marks are unmatched"):
+        read("Title,Abstract\n" + 'Gout","toe\n' * 20_000, "a.csv")
+
+
 def test_a_column_s_name_is_limited(read):
     with pytest.raises(TooLargeError, match="column's name is over 2,000"):
         read(f"{'x' * 2001},Title\n1,Gout\n", "a.csv")

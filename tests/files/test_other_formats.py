@@ -83,6 +83,17 @@ def test_latex_becomes_text(texts, latex, text):
     assert texts(f"@article{{a, title = {{{latex}}}}}") == [("a", text, "")]
 
 
+@pytest.mark.parametrize(
+    ("key", "id"), [("Ames,Jr.2020", "AmesJr.2020"), ('M"uller', "Muller"), ("\n de Ruiz", "de Ruiz")]
+)
+def test_a_bibtex_key_may_be_any_name(texts, key, id):
+    assert texts(f"@ARTICLE{{{key},\ntitle={{Gout}},\n}}") == [(id, "Gout", "")]
+
+
+def test_a_pmid_is_found_on_any_line_of_a_bibtex_note(texts):
+    assert texts("@article{a, title={Gout}, note={Publisher: Foot\nPMID: 5}}") == [("5", "Gout", "")]
+
+
 def test_a_broken_bibtex_entry_stops_only_itself(read):
     records = read("@article{a,\ntitle={Go{ut},\nyear={1999}}\n@book{\ntitle={Asthma}}\n", "a.bib")
     assert [(record.article.title, "brace" in record.problem) for record in records] == [("", True), ("Asthma", False)]

@@ -76,6 +76,12 @@ def test_one_accent_far_into_a_file_settles_its_encoding(texts, title, encoding)
     assert texts(content.encode(encoding), "a.csv")[-1][1] == f"Of {title} in sailors"
 
 
+@settings(max_examples=150)
+@given(st.text(st.characters(min_codepoint=0xA1, max_codepoint=0x2FFF, categories=["L", "S", "P"]), min_size=1))
+def test_utf_8_is_never_taken_for_cp1252(texts, title):
+    assert texts(f"TY  - JOUR\nTI  - {title}\nER  - ")[0][1] == title
+
+
 @pytest.mark.parametrize("suffix", TEXT_WRITERS)
 def test_a_byte_that_no_encoding_allows_is_refused_by_its_line(read, suffix):
     content = TEXT_WRITERS[suffix](CITATIONS).encode().replace(b"It hurt", b"It\x81hurt")
@@ -84,7 +90,7 @@ def test_a_byte_that_no_encoding_allows_is_refused_by_its_line(read, suffix):
         read(content, f"a.{suffix}")
 
 
-def test_xml_is_read_in_the_encoding_that_it_declares(texts):
+def test_xml_may_declare_latin_1(texts):
     content = TEXT_WRITERS["xml"](CITATIONS).replace('"1.0"', '"1.0" encoding="ISO-8859-1"')
     assert texts(content.encode("latin-1")) == CITATIONS
 
@@ -122,6 +128,7 @@ def test_an_overlong_abstract_stops_only_its_own_record(read):
         (b'[{"title": "Gout", "n": ' + b"9" * 6000 + b"}]", "a.json", "overflow"),
         (b"Please sign in", "a.ris", "its name says RIS"),
         (b"<?xml version='1.0'?><trials><trial/></trials>", "a.xml", "neither PubMed's nor EndNote's"),
+        (b'<records>\n<rec resultID="1"><atl>Gout</atl></rec></records>', "a.xml", "neither PubMed's nor EndNote's"),
         (gzip.compress(b"Gout in sailors")[:-5], "a.gz", "gzip file is damaged or cut short"),
     ],
 )

@@ -1,5 +1,6 @@
 import pytest
 
+from medleaf.errors import InputError
 from medleaf.files.indexing import heading_text
 
 DIALECTS = {
@@ -8,6 +9,10 @@ DIALECTS = {
     "Ovid": "1.\nTY  - JOUR\nDB  - Ovid MEDLINE(R)\nID  - 5\nT1  - Gout\nN2  - It hurt.\nER  -\n\n"
     "Link to the Ovid Full Text or citation: https://example.org/5\n\n",
     "Embase": "TY  - JOUR\nU2  - L600\nC5  - 5\nDB  - Embase\nDB  - Medline\nT1  - Gout\nN2  - It hurt.\nER  - \n",
+    "Embase's MEDLINE": "TY  - JOUR\nC5  - 5\nDB  - Medline\nT1  - Gout\nN2  - It hurt.\n"
+    "UR  - https://www.embase.com/search/results?id=L600\nER  - \n",
+    "link resolver": "TY  - JOUR\nT1  - Gout\nN2  - It hurt.\nL2  - https://example.org/?rft_id=info:pmid/5&x\nER  -\n",
+    "proxy": "TY  - JOUR\nT1  - Gout\nN2  - It hurt.\nUR  - https://example.org/?qurl=o%3FD%3Dmedl%26AN%3D5\nER  -\n",
     "Cochrane": 'Record #1 of 2\nProvider: A publisher\nContent: text/plain; charset="UTF-8"\n\n'
     "TY  -  JOUR\nAN  -  CN-001\nTI  -  Gout\nC3  -  PUBMED 5,EMBASE 600\nAB  -  It hurt.\nER  -\n\n",
     "Scopus": "TY  - JOUR\nTI  - Gout\nAB  - It hurt.\nC2  - 5\nDB  - Scopus\nER  - \n",
@@ -79,6 +84,17 @@ def test_medline_s_keywords_are_split_into_headings_concepts_and_the_authors_own
     assert list(map(heading_text, medline.headings)) == ["Gout/*drug therapy/blood", "Middle Aged"]
     assert (medline.supplementary[0].name, medline.keywords) == ("lesinurad", ("big toe",))
     assert (psycinfo.headings, psycinfo.keywords) == ((), tuple(keywords))
+
+
+def test_the_journal_is_jf_where_t2_holds_something_else(read):
+    assert read("TY  - JOUR\nT1  - Gout\nT2  - Comment in: Feet\nJF  - Toes\nER  -\n")[0].article.journal == "Toes"
+
+
+@pytest.mark.parametrize("other", ["PMID- 6\nTI  - Acne\n\n", "PT J\nTI Acne\nER\n\n", "%0 Book\n%T Acne\n\n"])
+def test_ris_joined_to_another_format_is_refused(read, other):
+    for content in (DIALECTS["Zotero"] + other, other + DIALECTS["Zotero"]):
+        with pytest.raises(InputError, match="both RIS and another format"):
+            read(content)
 
 
 def test_files_joined_without_a_line_break_keep_each_record_s_type(read):

@@ -63,6 +63,7 @@ def test_a_single_column_may_hold_bare_commas(texts):
 def test_unquoted_tsv_keeps_its_quotation_marks(texts):
     content = 'PM\tTI\tAB\n5\t"Rich" gout\tIt hurt.\n6\t"Open\tOne.\n7\tShut\tTwo.\n'
     assert texts(content) == [("5", '"Rich" gout', "It hurt."), ("6", '"Open', "One."), ("7", "Shut", "Two.")]
+    assert texts('PM\tTI\tAB\n5\t"Rich" or "poor"\t\t\n') == [("5", '"Rich" or "poor"', "")]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +104,11 @@ def test_a_row_wider_than_the_header_is_not_tagged_on_a_guess(read):
     wide, fine = read("Title,Abstract\nGout, again,It hurt.\nAsthma,Wheeze,,\n", "a.csv")
     assert "more cells than the header" in wide.problem
     assert (wide.fields[-1], fine.problem) == (("column 3", "It hurt."), "")
+
+
+def test_an_unquoted_comma_is_noticed_when_the_last_column_is_empty(read):
+    wide, fine = read("Title,Abstract,Notes\nGout, again,It hurt.,\nAsthma,Wheeze,\n", "a.csv")
+    assert ("more cells than the header" in wide.problem, fine.problem) == (True, "")
 
 
 @pytest.mark.parametrize("name", ["a.csv", "stdin"])

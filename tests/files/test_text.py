@@ -53,6 +53,11 @@ def test_too_much_text_for_one_abstract_names_the_option(read):
         ),
         (f"Gout\n{LONG * 3}\n\nAsthma\n{LONG * 3}", "several abstracts"),
         ("Gout in sailors\nAsthma in toddlers\nStroke at sea\nAcne in teenagers", "on each line"),
+        ("Gout in sailors\nAsthma in toddlers: a cohort study\nStroke at sea", "on each line"),
+        ("".join(f"Trial {i} of rest.\n" for i in range(9)) + "mRNA vaccines for sailors.", "on each line"),
+        ("".join(f"{i}. Gout in sailors who\nate on board.\n\n" for i in range(5)), "in each paragraph"),
+        (f"{LONG * 5}\n{LONG * 6}", "several abstracts"),
+        ("gout in sailors\n" * 1000, "several abstracts"),
     ],
 )
 def test_many_citations_are_one_text_only_if_the_user_says_so(read, content, appearance):
@@ -62,5 +67,5 @@ def test_many_citations_are_one_text_only_if_the_user_says_so(read, content, app
 
 
 def test_a_long_structured_abstract_is_one_text(read):
-    sections = "\n\n".join(f"{label}: {LONG * 3}" for label in ("Background", "Methods", "Results", "Conclusions"))
+    sections = "\n\n".join(f"{label}: {LONG * 3}" for label in ("Context", "Methods", "Results", "Conclusions"))
     assert len(read(f"Gout in sailors\n\n{sections}")) == 1

@@ -18,6 +18,7 @@ SUGGESTIONS = [
     "Medleaf: Arthritis, Gouty",
     "Medleaf publication type: Review",
     "Medleaf concept: drug A, form-2",
+    "Medleaf filter: unlikely to be an RCT",
 ]
 TEXT_FORMATS = [format for format in Format if format is not Format.XLSX]
 
@@ -151,6 +152,13 @@ def test_medline_keeps_every_field_and_gains_marked_headings(read):
     assert lines == [*kept, *(f"MH  - {keyword}" for keyword in SUGGESTIONS), ""]
 
 
+def test_medline_names_each_author_in_full_and_by_initials(read):
+    lines = written(read('Title,Authors\nGout,"Ames, Beth C., Jr; de Ruiz, EF; Gout Group"', "a.csv"), Format.NBIB)
+    assert [line[6:] for line in lines.decode().splitlines() if "AU" in line[:4]] == [
+        *("Ames, Beth C., Jr", "Ames BC Jr", "de Ruiz, EF", "de Ruiz EF", "Gout Group", "Gout Group")
+    ]
+
+
 def test_only_a_record_with_a_pmid_is_said_to_be_from_pubmed(read):
     lines = ris_lines(read("OWN - ERIC\nTI  - Gout\nOID - EJ1\n"))
     assert "ID  - EJ1" in lines
@@ -208,7 +216,7 @@ def test_other_formats_become_ris_that_a_reference_manager_can_use(read, content
 def test_a_cell_cannot_add_records_to_ris(read):
     cell = "Gout\nER  - \nTY  - JOUR\u2028TI  - Forged"
     lines = ris_lines(read(delimited([("Title", "Verdict"), (cell, cell)]), "a.csv"))
-    assert [line[:2] for line in "\n".join(lines).splitlines()] == ["TY", "ID", "TI", "N1", *["KW"] * 4, "ER"]
+    assert [line[:2] for line in "\n".join(lines).splitlines()] == ["TY", "ID", "TI", "N1", *["KW"] * 5, "ER"]
 
 
 def test_a_table_keeps_its_columns_and_tagging_it_again_replaces_the_headings(read):

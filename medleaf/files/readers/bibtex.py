@@ -46,7 +46,8 @@ NAMES = FieldNames(
 SIGNATURE = r"^[ \t]*@[A-Za-z]+[ \t]*[{(]"
 
 _BLOCK_START = re.compile(SIGNATURE)
-_NO_KEY = re.compile(r"\A(\s*@(?!string)\w+\s*\{)(?=\s*[\w-]+\s*=\s*[{\"])", re.IGNORECASE)
+# Scopus makes a key from an author's name, with any commas and quotation marks in it. Others leave the key out.
+_KEY = re.compile(r"\A(\s*@(?!string|comment|preamble)\w+\s*\{)([^={}]*,)?(?=[^={},]*=)", re.IGNORECASE)
 # Databases do not escape %, & or $, so a value cannot be read as LaTeX whole. Only accents and macros are replaced.
 _LATEX = re.compile(
     r"""(?P<accent>\\(?:['"`^~=.] ?|[cvuHkrdb](?: |(?=\{)))(?:\{\\?\w\}|\\[ij]\b|\w))"""
@@ -62,7 +63,8 @@ logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)  # a failed entry i
 def read_bibtex(source: Source) -> Iterator[Record]:
     strings: dict[str, str] = {}
     for text in _blocks(source):
-        for block in parse_string(_NO_KEY.sub(r"\1,", text), parse_stack=[]).blocks:
+        keyed = _KEY.sub(lambda start: start[1] + re.sub('[,"]', "", start[2] or "") + ",", text)
+        for block in parse_string(keyed, parse_stack=[]).blocks:
             if isinstance(block, ParsingFailedBlock):  # Scopus repeats fields, which the library takes for a failure
                 block = block.ignore_error_block or block
             if isinstance(block, Entry):
@@ -89,7 +91,8 @@ def _blocks(source: Source) -> Iterator[str]:
 def _fields(entry: Entry, strings: dict[str, str]) -> Iterator[tuple[str, str]]:
     yield from (("entry type", entry.entry_type), ("citation key", entry.key))
     for field in entry.fields:
-        name, value = field.key.lower(), " ".join(strings.get(field.value.lower(), field.value).split())
+        name, value = field.key.lower(), strings.get(field.value.lower(), field.value).strip()
+        value = value if NAMES.role(name) == "notes" else " ".join(value.split())  # Zotero's PMID has its own line
         value = value[1:-1] if value.startswith(("{", '"')) else value
         if name in ("author", "editor"):
             yield from ((name, _from_latex(person)) for person in split_multiple_persons_names(value))

@@ -13,7 +13,7 @@ NAMES = FieldNames(
     accession="accession number, accession, ui, unique identifier, an",
     key="central id, cochrane review id, nct number, trial id, lens id, pui, embase accession id, key, eid, ut, "
     "ut unique wos id, record number, record id, reference id, ref id, study id, article id, document id, "
-    "publication id",
+    "publication id, work id, covidence #",
     title="title, article title, document title, primary title, title primary, item title, paper title, study title, "
     "brief title, public title, official title, scientific title, display name, titles, ti, t1",
     abstract="abstract, abstract note, abstract text, article abstract, brief summary, notes abstract, abstracts, ab, "
@@ -23,7 +23,8 @@ NAMES = FieldNames(
     editors="editors, editor, book editors, authors secondary",
     affiliations="affiliations, author affiliations, addresses, author address, authorships.institutions.display_name",
     journal="journal, journal/book, publication title, source title, journal name, journal title, secondary title, "
-    "periodical full, container-title, primary_location.source.display_name, pubtitle, title secondary, jn",
+    "periodical full, container-title, primary_location.source.display_name, pubtitle, title secondary, jn, "
+    "publication",
     source="source, so",
     journal_abbreviation="journal_abbreviation, abbreviated source title, periodical abbrev, journal iso abbreviation",
     original_title="original_title, original foreign title",
@@ -41,7 +42,7 @@ NAMES = FieldNames(
     url="url, study url, link, plink, web address, external url",
     language="language, article language, language of original document",
     kind="reference_type, item type, type, content type, publication type",
-    keywords="keywords, author keywords, manual tags, subjects, keyword, kw",
+    keywords="keywords, author keywords, manual tags, subjects, keywords plus, keyword, kw",
     headings="nlm_headings, mesh terms, mesh major, mesh",
     publication_types="nlm_publication_types",
     supplementary="nlm_supplementary",

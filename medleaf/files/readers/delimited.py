@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
+from medleaf.errors import InputError
 from medleaf.files.formulas import unprotected
 from medleaf.files.limits import MAX_RECORD_CHARS, check_record
 from medleaf.files.readers.columns import NAMES
@@ -18,6 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".tab")
 
 _SEPARATORS = ",\t;|"
 _MAX_REPAIRED_LINES = 100
+_MAX_REREAD_LINES = 500_000  # without a limit, each row could run to the end of the file
 
 # The module's own limit is process-wide, and lower than a long author list.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
@@ -77,6 +79,7 @@ class _Rows:
         self._separator, self._width = separator, width
         self._returned: deque[str] = deque()
         self._taken: list[str] = []
+        self._reread = 0
         self.repaired = 0  # the first such line
 
     def __iter__(self) -> Iterator[Row]:
@@ -90,9 +93,14 @@ class _Rows:
             except csv.Error:
                 cells = None
             if cells is None or self._joins_rows(cells):
+                self._reread += len(self._taken) - 1
+                if self._reread > _MAX_REREAD_LINES + 10 * number:
+                    raise InputError(f"too many quotation marks are unmatched, as in line {number:,}")
                 self._give_back(len(self._taken))
                 self.repaired = self.repaired or number
                 yield self._repaired_row()
+            elif len(cells) > self._width == len(self._split("".join(self._taken))[0]):
+                yield DamagedRow(cells)  # an unquoted comma has shifted its cells, even if the last are empty
             else:
                 yield [unprotected(cell, self._separator) for cell in cells]
             number += len(self._taken)
@@ -126,7 +134,10 @@ class _Rows:
 
     def _whole_row(self, text: str) -> list[str] | None:
         """Its cells, if quotation marks can be read so that it is as wide as the header. A tab may end it."""
-        for cells in (self._split(text)[0], text.rstrip("\n").split(self._separator)):
+        ways = [self._split(text)[0], text.rstrip("\n").split(self._separator)]
+        if self._separator == "\t" and not text.startswith('"'):  # Web of Science quotes no cell
+            ways.reverse()
+        for cells in ways:
             if len(cells) == self._width or (self._separator == "\t" and cells[self._width :] == [""]):
                 return cells
         return None

@@ -37,7 +37,7 @@ NAMES = FieldNames(
     keywords="keyword",
     notes="notes",
 )
-SIGNATURE = r"(?s)\A\s*(?=<).{0,1000}?<records[\s/>]"
+SIGNATURE = r"(?s)\A\s*(?=<).{0,1000}?<records(?:\s*/>|>\s*<(?:record>|/))"
 
 _ABOUT_THE_LIBRARY = ("database", "source-app", "foreign-keys")
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from medleaf.files.fields import Fields
 
@@ -16,7 +17,7 @@ _LABELLED = re.compile(rf"\b(?:PUBMED |PMID:? ?|MEDLINE:){_NUMBER}")
 # Zotero's note, or EBSCO's. Within other sentences, a PMID is that of a comment or an erratum.
 _IN_NOTE = re.compile(rf"(?:^(?:<p>)?PMID: ?|\bPMID: NLM|^Accession Number:.* PMID: ){_NUMBER}", re.MULTILINE)
 _IN_LINK = re.compile(
-    r"(?:pubmed\.ncbi\.nlm\.nih\.gov/|ncbi\.nlm\.nih\.gov/pubmed/|\bid=pmid:"
+    r"(?:pubmed\.ncbi\.nlm\.nih\.gov/|ncbi\.nlm\.nih\.gov/pubmed/|\bid=pmid:|_id=info:pmid/"
     # The codes of MEDLINE at Ovid, and at EBSCO.
     rf"|[?&](?:D=(?:med\w*|prem\w*|mesx|pmnm\d*|ppez\w*)|db=(?:cmedm|mnh|md[cl]))&\S{{0,80}}?\bAN=){_NUMBER}"
 )
@@ -42,13 +43,13 @@ def is_from_medline(fields: Fields) -> bool:
 
 
 def find_pmid(fields: Fields) -> str:
-    """A bare accession number is a PMID only where the record's database makes it one."""
+    """A bare accession number is a PMID only where the record's database makes it one. Proxies escape links."""
     return (
         fields.one("pmid", parse_pmid)
         or _search(_LABELLED, fields.peek("accession"))
         or (fields.one("accession", parse_pmid) if is_from_medline(fields) else "")
         or _search(_IN_NOTE, fields.peek("notes"))
-        or _search(_IN_LINK, fields.peek("url", "link"))
+        or _search(_IN_LINK, (unquote(link).replace("&amp;", "&") for link in fields.peek("url", "link")))
     )
 
 

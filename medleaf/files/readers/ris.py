@@ -7,9 +7,10 @@ that lacks its ER line.
 import re
 from collections.abc import Iterable, Iterator
 
+from medleaf.errors import InputError
 from medleaf.files.fields import FieldNames
 from medleaf.files.readers.citation import citation
-from medleaf.files.readers.tagged import TEXT_ROLES, Tagged, own_fields, restore_notes, split_records
+from medleaf.files.readers.tagged import JOINED_FORMATS, TEXT_ROLES, Tagged, own_fields, restore_notes, split_records
 from medleaf.files.records import Field, Record
 from medleaf.files.source import Source
 
@@ -19,7 +20,7 @@ NAMES = FieldNames(
     authors="AU, A1",
     editors="A2, ED",
     affiliations="AD",
-    journal="T2, JF, JO",
+    journal="JF, T2, JO",
     book="BT",
     journal_abbreviation="J2, JA",
     original_title="OP",
@@ -49,12 +50,13 @@ NAMES = FieldNames(
 )
 # A word processor or mail program may have changed the spaces and the hyphen.
 TAG_LINE = re.compile(r"\s*([A-Za-z][A-Za-z0-9]|[A-Z]{3,5}(?=  - ))(?:(\s\s[-–])|\s[-–](?=\s|$))(.*)")
-SIGNATURE = r"(?i)^[ \t]*(?:TY\s{1,2}[-–]|ER\s\s[-–] *$)"
+SIGNATURE = r"(?i)^(?! {6}\S)[ \t]*(?:TY\s{1,2}[-–]|ER\s\s[-–] *$)"  # MEDLINE indents a wrapped line by six
 
 # Files joined end to end, where the first has no final line break.
 _END_THEN_START = re.compile(r"\AER  -[ \ufeff]*(?=TY  -)")
+_OTHER_FORMAT = re.compile(r"PMID- \d|PT [A-Z]$|%0 [A-Z]|RT [A-Z][a-z]|@[A-Za-z]+\{")
 _OVID_LINK = "Link to the Ovid Full Text or citation: "
-# RIS has no tag for a PMID, so each database chose its own.
+# RIS has no tag for a PMID, so each database chose its own. Embase may name itself only in its link.
 _PMID_TAGS = {"scopus": "C2", "embase": "C5", "ovid medline": "ID"}
 
 
@@ -79,7 +81,7 @@ def read_ris(source: Source) -> Iterator[Record]:
 
 
 def _tag_lines(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    standard = False
+    standard = in_record = False
     for line in lines:
         if joined := _END_THEN_START.match(line):
             yield "ER", ""
@@ -87,10 +89,13 @@ def _tag_lines(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
         if (match := TAG_LINE.match(line)) and _is_tag(match, standard):
             tag = match[1].upper()
             standard = bool(match[2]) if tag == "TY" else standard
+            in_record = tag != "ER"
             if tag != "EF":
                 yield tag, match[3].strip()
         elif line.startswith(_OVID_LINK):
             yield "L2", line.removeprefix(_OVID_LINK).strip()
+        elif not in_record and _OTHER_FORMAT.match(line):
+            raise InputError(JOINED_FORMATS)
         else:
             yield "", line.strip()
 
@@ -106,7 +111,7 @@ def ris_record(given: Iterable[Field]) -> Record:
     fields: Tagged = []
     for tag, value in own_fields(given):  # EndNote puts each further keyword on a line of its own
         fields += [(tag, line) for line in value.split("\n")] if tag == "KW" else [(tag, value)]
-    origin = " ".join(value for tag, value in fields if tag in ("DB", "DP")).lower()
+    origin = " ".join(value for tag, value in fields if tag in ("DB", "DP", "UR")).lower()
     pmid_tags = [tag for database, tag in _PMID_TAGS.items() if database in origin]
     pmids = [("PM", value) for tag, value in fields if tag in pmid_tags and value.isdigit()]
     pmids += [("PM", pmid) for tag, value in fields if tag == "C3" for pmid in re.findall(r"PUBMED (\d+)", value)]

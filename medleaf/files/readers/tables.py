@@ -100,7 +100,7 @@ def read_table(rows: Iterable[Row], source: Source, *, separator: str = "", shee
         beyond = [(f"column {i}", cell) for i, cell in enumerate(row[len(columns) :], len(columns) + 1) if cell != ""]
         record = record_from_columns(fields + beyond, names)
         if isinstance(row, DamagedRow) or (beyond and separator):
-            cause = "has more cells than the header" if beyond else "has an unclosed quotation mark"
+            cause = "has more cells than the header" if len(row) > len(columns) else "has an unclosed quotation mark"
             problem = f"its row {cause}; put quotes round text that holds the separator, and double those within it"
             # Its cells may have shifted, so it is named by its place in the file.
             record = replace(record, article=replace(record.article, id="", pmid=""), problem=problem)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import TypeAlias
 
+from medleaf.errors import InputError
 from medleaf.files.fields import FieldNames
 from medleaf.files.indexing import without_suggestions
 from medleaf.files.limits import check_record
@@ -12,11 +13,16 @@ from medleaf.files.records import Field
 Tagged: TypeAlias = list[tuple[str, str]]
 
 TEXT_ROLES = ("title", "abstract")
+JOINED_FORMATS = "it holds both RIS and another format; give each export as a file of its own"
+
+_RIS_START = re.compile(r"TY  - +[A-Z]+\s*$")
 
 
 def tag_lines(lines: Iterable[str], pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
     """Each line's tag and value: the two groups of `pattern`. A line that it does not match has no tag."""
     for line in lines:
+        if _RIS_START.match(line):
+            raise InputError(JOINED_FORMATS)
         match = pattern.match(line.replace("\xa0", " "))  # a word processor may have changed the spaces
         yield (match[1], match[2].strip()) if match else ("", line.strip())
 

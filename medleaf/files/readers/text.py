@@ -15,12 +15,13 @@ from medleaf.files.source import Source
 _MAX_TITLE_CHARS = 300
 _WIDEST_WRAP = 140
 _SECTION = re.compile(r"(?:abstract|background|introduction|objectives?|purpose|aims?|summary)\s*(?::|$)", re.I)
+_LATER_SECTION = re.compile(r"(?:methods?|results?|findings|conclusions?)\s*(?::|$)", re.IGNORECASE)
 _TITLE_LABEL = re.compile(r"\Atitle\s*[:\n]\s*", re.IGNORECASE)
 _ABSTRACT_LABEL = re.compile(r"\A\s*abstract\s*[:\n]", re.IGNORECASE)
 _LABEL = re.compile(r"^(?:[A-Z][\w /()]{1,30}(?=:|$)|[A-Z][A-Z\d]{1,3}(?= +\S)|[%{<]\w+)", re.MULTILINE)
 _YEAR = r"(?:19|20)\d\d"
 _REFERENCE = re.compile(rf"\({_YEAR}[a-z]?\)[.,]|\b{_YEAR}(?: \w{{3}}(?: \d+)?)?; ?\d|PMID:? ?\d|\b10\.\d{{4,}}/")
-_SHORTEST_ABSTRACT = 500
+_SHORT_ABSTRACT, _USUAL_ABSTRACT, _LONGEST_ABSTRACT = 500, 800, 10_000  # PubMed allows no more
 _HOW_TO_SPLIT = (
     "export RIS or CSV instead, or say how much is one abstract with --each line, paragraph or file "
     "(in an upload, the each field)"
@@ -47,13 +48,18 @@ def _sign_of_many(text: str) -> str:
         return f"records that each have the field {repeated[0]!r}"
     if sum(bool(_REFERENCE.search(line)) for line in lines) > 2:
         return "a list of references"
-    wrapped = max(map(len, lines)) <= _WIDEST_WRAP
-    paragraphs = [part for part in (text.split("\n\n") if wrapped else lines) if part and not _is_section(part)]
-    long = sum(len(part) > _SHORTEST_ABSTRACT for part in paragraphs)
-    if long > 2 or (long == 2 and len(paragraphs) > 3):
+    # Few titles or abstracts begin with a small letter, and most lines of wrapped prose do.
+    wrapped = max(map(len, lines)) <= _WIDEST_WRAP and sum(line[0].islower() for line in lines) * 5 >= len(lines)
+    parts = list(filter(None, text.split("\n\n"))) if wrapped else lines
+    unlabelled = [len(part) for part in parts if not _is_section(part)]
+    long = [size for size in unlabelled if size > _SHORT_ABSTRACT]
+    two = len(long) == 2 and (len(unlabelled) > 3 or (len(parts) == 2 and min(long) > _USUAL_ABSTRACT))
+    if two or len(long) > 2 or len(text) > _LONGEST_ABSTRACT:
         return "several abstracts"
-    if len(lines) > 3 and not any(line[0].islower() or _SECTION.match(line) for line in lines):
-        return "a list with a title or abstract on each line"
+    is_structured = any(_SECTION.match(line) or _LATER_SECTION.match(line) for line in lines)
+    has_sentences = any(part.endswith(".") for part in parts)
+    if len(parts) > (3 if has_sentences else 2) and not is_structured:
+        return f"a list with a title or abstract {'in each paragraph' if wrapped else 'on each line'}"
     return ""
 
 

@@ -32,7 +32,8 @@ def _ris_fields(record: Record) -> list[tuple[str, str]]:
         values |= {"accession": pmid, "database": ["PubMed"]}
     values["work_type"] = values.pop("publication_types")
     values["keywords"] += values["headings"]  # the note that also lists them tells the two apart
-    return _tagged(record, values, ris.NAMES)
+    # Where a file has both, JF is surely the journal. T2 is the standard's tag, and holds a chapter's book too.
+    return [("T2" if tag == "JF" else tag, text) for tag, text in _tagged(record, values, ris.NAMES)]
 
 
 def _ris_value(value: str) -> str:
@@ -63,7 +64,17 @@ def _medline_fields(record: Record) -> list[tuple[str, str]]:
         del values["kind"]
     del values["pmid"]
     # Importers know the format and the start of a record by the PMID line, so it is written even when empty.
-    return [("PMID", article.pmid), *_tagged(record, values, medline.NAMES)]
+    fields = [("PMID", article.pmid)]
+    for tag, text in _tagged(record, values, medline.NAMES):
+        fields += [(tag, text), ("AU", _with_initials(text))] if tag == "FAU" else [(tag, text)]
+    return fields
+
+
+def _with_initials(author: str) -> str:
+    """`Ames, Beth C.` as `Ames BC`. PubMed gives each author both ways, and some importers read only this one."""
+    surname, given, *suffix = (*author.split(", ", 2), "")
+    initials = (name if name.isupper() and len(name) < 4 else name[0] for name in re.findall(r"\w+", given))
+    return " ".join([surname, "".join(initials).upper(), *suffix])
 
 
 def _tagged(record: Record, values: dict[str, list[str]], names: FieldNames) -> list[tuple[str, str]]:
