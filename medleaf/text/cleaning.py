@@ -47,7 +47,9 @@ _NOTICE_START = re.compile(
 )
 _SECTION = r"(?i:background|introduction|objectives?|purpose|aims?|context|importance)\s?:"
 # Scopus can join a notice to the abstract with no full stop or space.
-_SENTENCE_END = re.compile(rf"[.\]]\)?\s*(?=[A-Z(\[©])|(?:(?<=Ltd)|(?<=Authors))\s*(?=[A-Z])|(?={_SECTION})|$")
+_SENTENCE_END = re.compile(
+    rf"[.\]]\)?\s*(?=[A-Z(\[©])|(?:(?<=Ltd)|(?<=Authors)|(?<=Author\(s\)))\s*(?=[A-Z])|(?={_SECTION})|$"
+)
 _NOTICE_WORDS = re.compile(
     r"copyright|©|rights reserved|licen[cs]e[de]? (?:to|under|by)|licensee|creative ?commons|published by|on behalf of"
     r"|open.access|commercial re-?use|re-?use permitted|public domain|may be abridged|no warranty|government work"
@@ -57,7 +59,7 @@ _NOTICE_WORDS = re.compile(
 )
 _PROSE_WORD = re.compile(r"\b(?!(?:and|the|for|part|trading|of|as|on|de|in)\b)[a-z]{2,}")
 _CLAUSE_WORD = re.compile(r"\b(?:is|are|was|were|has|have|[Ww]e|to|that|with|can|may|study)\b")
-_FIRST_WORD = re.compile(r"\b[A-Z][\w-]* [a-z]{2,} [a-z]")
+_FIRST_WORD = re.compile(rf"\b(?:The |An? )?[A-Z][\w-]{{0,40}} (?:\(\w+\) )?(?:{_PROSE_WORD.pattern}|[a-z]+ [a-z\d])")
 _SHORT_ENDING = 250
 
 

@@ -63,7 +63,8 @@ def test_a_notice_at_the_end_is_cut(notice):
     ],
 )
 def test_a_notice_at_the_start_becomes_spaces(notice):
-    assert without_notices(notice + ABSTRACT) == " " * len(notice) + ABSTRACT
+    for abstract in (ABSTRACT, f"We followed 120 sailors with gout. {ABSTRACT}"):
+        assert without_notices(notice + abstract) == " " * len(notice) + abstract
 
 
 @pytest.mark.parametrize(
