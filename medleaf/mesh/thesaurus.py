@@ -133,12 +133,13 @@ class Thesaurus:
         return found
 
     def with_ancestors(self, uis: Iterable[str]) -> "Thesaurus":
-        """The extract that holds only these descriptors and the paths down to them."""
+        """The extract whose headings are these descriptors and the paths down to them."""
         chosen = set(uis)
         numbers = (number for ui in chosen for number in self.descriptors[self.index[ui]].tree_numbers)
         on_paths = {number.rsplit(".", up)[0] for number in numbers for up in range(number.count(".") + 1)}
         cut = (replace(d, tree_numbers=tuple(n for n in d.tree_numbers if n in on_paths)) for d in self.descriptors)
-        return Thesaurus((d for d in cut if d.tree_numbers or d.ui in chosen), self.year)
+        kept = [*(d for d in cut if d.tree_numbers or d.ui in chosen), *self.publication_types]
+        return Thesaurus(kept, self.year, self.qualifiers, self.concepts)
 
     def _found(self, index: int | None, kind: str, text: str) -> int:
         if index is None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 _NUMBER = r"[0-9]{1,3}(?:\.[0-9]+)?(?![0-9]|\.[0-9]| ?%)"
@@ -18,6 +19,7 @@ _LEAD = re.compile(
 )
 _RANGE_LEAD = re.compile(r"\bage\b.{0,50}[(\[,;] ?range[ ,:=]*\Z")
 _AVERAGE = re.compile(r"\b(?:mean|median|average)\b.{0,12}\bage\b[^0-9]*\Z")
+_LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `str.lower` can change a length, and so offsets.
 _YEARS_IN = {"y": 1.0, "m": 1 / 12, "w": 1 / 52, "d": 1 / 365}
 
 
@@ -31,7 +33,7 @@ class Ages(NamedTuple):
 
 
 def stated_ages(passage: str) -> list[Ages]:
-    passage, found = passage.lower(), []
+    passage, found = passage.translate(_LOWER_CASE), []
     for age in _AGE.finditer(passage):
         before, unit = passage[: age.start()], age["unit"] or age["low_unit"]
         # Without such words, a number of years is more likely a duration.

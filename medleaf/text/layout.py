@@ -13,9 +13,10 @@ _LABEL = re.compile(
     r"(?:^|(?<=[.?!)\]%\d]\s)|(?<=\s\s)|(?<=\n))(?:[A-Z][A-Z ,/&()-]{3,60}|AIM"
     r"|(?:Background|Introduction|Objective|Aim|Purpose|Method|Materials and [Mm]ethod|Result|Conclusion)s?)\Z"
 )
-# One word in capitals before a colon is an acronym, as in "PTSD: a review", unless it names a section.
+# Capitals before a colon are acronyms, as in "PTSD: a review", unless they are a longer phrase or name a section.
 _SECTION = re.compile(
-    r" |\b(?:abstract|aims?\b|analys|approach|backgr|cases?\b|conclu|context|data\b|design|diagnos|discuss|evidence"
+    r"\w{6}.* | .*\w{6}"
+    r"|\b(?:abstract|aims?\b|analys|approach|backgr|cases?\b|conclu|context|data\b|design|diagnos|discuss|evidence"
     r"|expos|finding|funding|goal|highlight|hypothes|impact|implicat|importance|interpret|intervent|introduct|lesson"
     r"|limitat|material|measure|method|motivat|object|observat|outcome|participant|patient|perspective|populat|problem"
     r"|procedure|purpose|question|rationale|recommend|registrat|relevance|result|sample|setting|significan|subject"
@@ -50,14 +51,15 @@ def _without_labels(abstract: str) -> str:
 def _join_hyphenated(text: str, word_rank: WordRank) -> str:
     """Replace a line-end hyphen and its line break with soft hyphens, which the tokeniser reads through.
 
-    A hyphen stays if both halves are more frequent than the joined word, as in "double- blind" or "pre- and".
+    The halves are joined if that gives a word more frequent than one of them, or if none of the three is known. So the
+    hyphen stays in "double- blind".
     """
 
     def join(hyphen: re.Match[str]) -> str:
         first = _LAST_WORD.search(text, max(0, hyphen.start() - 30), hyphen.start())
         if first and hyphen[0][0] != SOFT_HYPHEN:
-            ranks = word_rank(first[0]), word_rank(hyphen[1])
-            if word_rank(first[0] + hyphen[1]) > max(ranks) or hyphen[1] in ("and", "or", "to", "versus"):
+            halves, joined = (word_rank(first[0]), word_rank(hyphen[1])), word_rank(first[0] + hyphen[1])
+            if not (joined < max(halves) or joined == min(halves)) or hyphen[1] in ("and", "or", "to", "versus"):
                 return hyphen[0]
         return SOFT_HYPHEN * len(hyphen[0]) if first else hyphen[0]
 

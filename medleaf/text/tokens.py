@@ -35,9 +35,11 @@ _DROPPED, _LONE_A = 1 << 14, 1 << 15
 _FIELDS = np.array([TITLE, 0, KEYWORD, JOURNAL], np.uint16)
 _MARKS = {"(": BRACKETED | AFTER_GAP, ",": AFTER_GAP, ";": AFTER_GAP, **dict.fromkeys(".?!", SENTENCE_START)}
 _LEAST_CASELESS_CHARS = 25  # A shorter field in capitals may be all acronyms.
+# Narrow on purpose: "Excluding embolism with D-dimer" and "Of 600 women, 12 were excluded" state their subject.
 _EXCLUSION = re.compile(
-    r"(?:^|[.;\0])(?P<before>[^.;\0]{1,120}) (?:were|was|are) excluded\Z|(?:[Ww]e excluded|[Ee]xcluding)\Z"
+    r"[.;] (?P<before>[^.,;\0]{1,80}) (?:were|was|are) excluded(?=[.;\0]| from)|[,(] ?excluding|[.;] We excluded"
 )
+_NO_NEW_AGE = AGE_RANGE | AGE_AVERAGE | NEGATED
 _CLAUSE = re.compile(r"[^.,;()\0]{0,60}")
 
 
@@ -90,7 +92,7 @@ def tokenize_all(texts: Iterable[tuple[str, ...]]) -> Texts:
     listed = list(texts)
     per_text, fields = len(listed[0]) if listed else 1, [field for text in listed for field in text]
     pieces = Pieces(fields)
-    caseless = np.array([len(field) >= _LEAST_CASELESS_CHARS and field.isupper() for field in fields], np.uint16)
+    caseless = np.array([_in_capitals(field) for field in fields], np.uint16)
     words = _RECENT.encode(pieces)
     field_flags = np.tile(_FIELDS[:per_text], len(listed)) | caseless * CASELESS
     kept, flags = _pass_marks(words["flags"].copy(), pieces.bounds, field_flags)
@@ -118,24 +120,32 @@ def spelt_words(text: str) -> list[str]:
     return pieces.strings(_RECENT.encode(pieces)["flags"] & _DROPPED == 0)
 
 
+def _in_capitals(field: str) -> bool:
+    sample = field[:120]
+    return len(sample) >= _LEAST_CASELESS_CHARS and sum(map(str.isupper, sample)) > 9 * sum(map(str.islower, sample))
+
+
 def _negated(forms: Array, flags: Array, text: str, start: Array, stop: Array) -> Array:
     """[token]: the word after "non", and those that the text says were excluded."""
     negated = np.zeros(len(forms), dtype=bool)
     negated[1:] = (forms[:-1] == word_hash("non")) & (flags[1:] & (AFTER_GAP | SENTENCE_START) == 0)
     for end in stop[(forms == word_hash("excluded")) | (forms == word_hash("excluding"))].tolist():
-        if found := _EXCLUSION.search(text, max(0, end - 140), end):
-            scope = found.span("before") if found["before"] else next(_CLAUSE.finditer(text, end)).span()
-            negated[slice(*start.searchsorted(scope))] = True
+        for found in _EXCLUSION.finditer(text, max(0, end - 100), end + len(" from")):
+            if found.end() == end:
+                scope = found.span("before") if found["before"] else next(_CLAUSE.finditer(text, end)).span()
+                negated[slice(*start.searchsorted(scope))] = True
     return negated
 
 
 def _mark_ages(tokens: Array, text: str, start: Array) -> None:
     """Parse only the passages around a word such as "aged"."""
     for anchor in np.flatnonzero(np.isin(tokens["form"], _AGE_WORDS)).tolist():
-        first = int(start[anchor]) - min(40, int(tokens["start"][anchor]))
-        for low, high, average, offset in stated_ages(text[first : start[anchor] + 80].partition("\0")[0]):
+        field_start, word = int(start[anchor] - tokens["start"][anchor]), int(start[anchor])
+        first = max(field_start, word - 60)
+        for low, high, average, offset in stated_ages(text[first : word + 120].partition("\0")[0]):
             token = start.searchsorted(first + offset, "right") - 1
-            if not tokens["flags"][token] & (AGE_RANGE | AGE_AVERAGE | NEGATED):
+            # Nearer the passage's ends, a statement may be cut short.
+            if word - 30 <= first + offset <= word + 70 and not tokens["flags"][token] & _NO_NEW_AGE:
                 tokens["ages"][token] = low, high
                 tokens["flags"][token] |= AGE_AVERAGE if average else AGE_RANGE
 

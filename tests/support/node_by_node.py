@@ -28,18 +28,20 @@ def decode_recursively(model, encoded, batch):
 
         first = int(tree.first_child[node])
         children = slice(first, first + int(tree.child_count[node]))
-        mention, cue, pull = batch.below[0, children].T / 255
-        hints = torch.stack((batch.open_prior[children], mention.sign(), mention, cue.sign(), cue))
+        mention, cue, guide = batch.below[0, children].T / 255
+        inputs = torch.stack((batch.open_prior[children], mention.sign(), mention, cue.sign(), cue))
         logits = (
             decoder.outputs.weight[decoder.symbol[children]] @ state * scale
-            + decoder.feature_weights @ hints
+            + decoder.feature_weights @ inputs
             + decoder.bias
         )
-        for child, (chance, clue) in enumerate(zip(logits.sigmoid().tolist(), pull.tolist(), strict=True), first):
-            if reach * chance >= config.open_threshold or clue >= config.lexical_threshold:
-                opened[child] = reach * chance
+        for child, (probability, guide_strength) in enumerate(
+            zip(logits.sigmoid().tolist(), guide.tolist(), strict=True), first
+        ):
+            if reach * probability >= config.open_threshold or guide_strength >= config.lexical_threshold:
+                opened[child] = reach * probability
                 if tree.child_count[child]:
-                    decode(child, state, reach * chance)
+                    decode(child, state, reach * probability)
 
     decode(ROOT, decoder.initial_state(encoded.pooled[0]), 1.0)
     return opened

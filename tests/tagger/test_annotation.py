@@ -19,7 +19,7 @@ MORE = [
     Descriptor("D016158", "Genes, p53", ("G05.360",), ()),
 ]
 MESH = Thesaurus([*DESCRIPTORS, *MORE], 2024)
-VOCABULARY = build_vocabulary(Counter(aids=10, AIDS=20, fish=30, FISH=10, ALS=50), 100)
+VOCABULARY = build_vocabulary(Counter(aids=10, AIDS=20, fish=30, FISH=10, ALS=50, raw=9), 100)
 TERMS = descriptor_terms(MESH, VOCABULARY), concept_terms(CONCEPTS, MESH, VOCABULARY)
 NAMES = [one.name for one in (*MESH.descriptors, *CONCEPTS)]
 
@@ -40,6 +40,10 @@ def mentions(*titles, abstract=""):
         ("Living with AIDS", "", ["Acquired Immunodeficiency Syndrome"]),
         ("FISH detects it", "", []),
         ("LIVING WITH AIDS IN TOWNS THAT EAT FISH", "", ["Acquired Immunodeficiency Syndrome", "Fishes"]),
+        ("LIVING WITH pH IN TOWNS THAT EAT FISH", "", ["Fishes"]),
+        ("RAW FISH", "", ["Fishes"]),
+        ("Excluding asthma", "It is hard. Pneumonia was excluded by X-ray.", ["Asthma", "Pneumonia"]),
+        ("", "We looked. Of 600 with asthma, 12 were excluded.", ["Asthma"]),
         ("Living with als", "", ["Amyotrophic Lateral Sclerosis"]),
         ("ALS courses", "Advanced life support (ALS) is taught.", []),
         ("BC", "Of those with breast cancer (BC)", ["Breast Neoplasms"] * 3 + ["Neoplasms"]),

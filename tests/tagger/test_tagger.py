@@ -22,8 +22,10 @@ def names(tags):
     return {tag.name for tag in tags}
 
 
-def scores(tags):
-    return {tag.ui: tag.score for tag in tags}
+def all_scores(prediction):
+    records = (*prediction.tags, *prediction.publication_types, *prediction.supplementary)
+    pairs = {f"{tag.ui}/{one.ui}": one.score for tag in prediction.tags for one in tag.qualifiers}
+    return {one.ui: one.score for one in records} | pairs
 
 
 def test_a_title_gets_the_most_specific_headings_best_first(starter_tagger):
@@ -84,7 +86,10 @@ def test_keywords_count_as_mentions_but_are_no_evidence(tiny_tagger):
 
 
 def test_paths_run_from_a_category_to_the_heading(tiny_tagger):
-    paths = {tag.name: [(step.name, step.tree_number) for step in tag.path] for tag in tiny_tagger.tag_text(TITLE)}
+    paths = {
+        tag.name: [(step.name, step.tree_number) for step in tag.path]
+        for tag in tiny_tagger.tag_text(TITLE, threshold=0)
+    }
     assert paths["Adult"] == [
         ("Named Groups", "M"),
         ("Persons", "M01"),
@@ -95,8 +100,8 @@ def test_paths_run_from_a_category_to_the_heading(tiny_tagger):
 
 
 @pytest.mark.parametrize("branch", ["C04", "c08.381"])
-def test_branches_choose_both_the_tags_and_their_paths(tiny_tagger, branch):
-    [tag] = tiny_tagger.tag_text(TITLE, branches=[branch], limit=1)
+def test_branches_choose_both_the_tags_and_their_paths(starter_tagger, branch):
+    [tag] = starter_tagger.tag_text(TITLE, branches=[branch], limit=1)
     assert tag.name == "Lung Neoplasms"
     assert tag.path[-1].tree_number.startswith(branch.upper())
 
@@ -163,10 +168,12 @@ def test_text_past_the_limit_is_refused(tiny_tagger):
 @settings(max_examples=15)
 @given(st.lists(st.integers(0, 29), min_size=1, max_size=60))
 def test_tags_do_not_depend_on_the_batch(tiny_tagger, picks):
-    pool = [*make_articles(27), Article(title="Asthma"), Article(), Article(abstract="Aspirin in mice. " * 300)]
-    together = tiny_tagger.tag([pool[pick] for pick in picks], EVERYTHING)
-    for pick, tags in list(zip(picks, together, strict=True))[:6]:
-        assert scores(tags) == pytest.approx(scores(tiny_tagger.tag([pool[pick]], EVERYTHING)[0]), abs=0.0011)
+    pool = [*make_records(27), Article(title="Asthma"), Article(), Article(abstract="Aspirin in mice. " * 300)]
+    together = tiny_tagger.predict([pool[pick] for pick in picks], EVERYTHING)
+    for pick, prediction in list(zip(picks, together, strict=True))[:6]:
+        assert all_scores(prediction) == pytest.approx(
+            all_scores(tiny_tagger.predict([pool[pick]], EVERYTHING)[0]), abs=0.0011
+        )
 
 
 @given(st.text(max_size=40), st.lists(st.text(max_size=8) | st.sampled_from(["asthma", "(IL-6)", "mice."])))

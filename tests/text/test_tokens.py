@@ -16,7 +16,7 @@ from medleaf.text.tokens import (
     word_hash,
 )
 
-PARTS = [*"aAB1.:,() é%'s<>\nβ\xad", "aged ", "(AB)", " years old", "non-", " were excluded"]
+PARTS = [*"aAB1.:,() é%'s<>\nβ\xad", "aged ", "(AB)", " years old", "non-", " were excluded", "İİ", ". "]
 texts = st.text(max_size=60) | st.lists(st.sampled_from(PARTS), max_size=40).map("".join)
 RANKS = {"double": 1, "blind": 2, "hypertension": 3, "tension": 4, "doubleblind": 5, "pre": 6, "postoperative": 7}
 
@@ -68,6 +68,9 @@ def test_labels_line_breaks_and_markup_leave_no_trace(saved):
         ("hyper\xad\r\ntension", "hypertension"),
         ("double-\nblind", "double-blind"),
         ("pre- and postoperative", "pre and postoperative"),
+        ("quorlimab-\nblind", "quorlimab-blind"),
+        ("quorli-\nmab", "quorlimab"),
+        ("CAR T: a review", "CAR T a review"),
         ("PTSD: a review", "PTSD a review"),
         ("HIV/AIDS: a review", "HIV AIDS a review"),
     ],
@@ -86,6 +89,11 @@ def test_hyphenation_is_undone_and_an_acronym_is_no_label(pasted, meant):
         ("adults 65 years or older", [(65, float("inf"), AGE_RANGE)]),
         ("Mean age was 54.5 years (range 31-77).", [(54.5, 54.5, AGE_AVERAGE), (31, 77, AGE_RANGE)]),
         ("Older age (OR 1.05) predicted death within 5 years", []),
+        (
+            "Older people often fall at home and are hurt. We saw nearly 2000 men aged 65 to 90 years",
+            [(65, 90, AGE_RANGE)],
+        ),
+        ("In İzmir, İstanbul, İnönü and İznik, aged 13", [(13, 13, AGE_RANGE)]),
         ("gestational age 32 weeks", []),
         ("Age: 45% were older", []),
     ],

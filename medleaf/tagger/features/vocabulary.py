@@ -6,7 +6,7 @@ import numpy as np
 
 from medleaf.runtime.arrays import Array, HashIndex
 from medleaf.text import normalising
-from medleaf.text.tokens import ACRONYM, CASELESS, Texts, word_hash
+from medleaf.text.tokens import ACRONYM, CASELESS, SENTENCE_START, Texts, word_hash
 
 PADDING, UNKNOWN = 0, 1
 RESERVED = 2
@@ -42,13 +42,21 @@ class Vocabulary:
         form = word_hash(normalising.form(normalising.plain(word)))
         return int(self.ids(np.array([form], np.uint64), len(self))[0])
 
-    def case_sensitive(self, texts: Texts) -> tuple[Array, Array]:
-        """The tokens' forms and stems, with acronyms told apart from ordinary words."""
+    def case_sensitive(self, texts: Texts, *, is_prose: bool = True) -> tuple[Array, Array]:
+        """The tokens' forms and stems, with acronyms told apart from ordinary words.
+
+        In prose, capitals prove nothing where ordinary words in a row have them, or a whole sentence does. There the
+        more frequent of the two meanings is taken.
+        """
         forms, stems = texts.tokens["form"].copy(), texts.tokens["stem"].copy()
         rows = np.flatnonzero(texts.flagged(ACRONYM | CASELESS))
         ids = self.ids(forms[rows])
-        # In a text that is all capitals, the more frequent of the two is meant.
-        meant = texts.flagged(ACRONYM)[rows] | (self.ids(forms[rows] + np.uint64(_IN_CAPITALS), len(self)) < ids)
+        rows, ids = rows[self.ordinary[ids]], ids[self.ordinary[ids]]
+        opens, in_capitals = np.append(texts.flagged(SENTENCE_START), True), np.zeros(len(forms) + 1, dtype=bool)
+        in_capitals[rows] = True
+        in_a_row = (in_capitals[rows - 1] & ~opens[rows]) | (in_capitals[rows + 1] & ~opens[rows + 1])
+        caseless = texts.flagged(CASELESS)[rows] | (is_prose & (in_a_row | (opens[rows] & opens[rows + 1])))
+        acronyms = rows[~caseless | (self.ids(forms[rows] + np.uint64(_IN_CAPITALS), len(self)) < ids)]
         for hashes in (forms, stems):
-            hashes[rows[self.ordinary[ids] & meant]] += np.uint64(_IN_CAPITALS)
+            hashes[acronyms] += np.uint64(_IN_CAPITALS)
         return forms, stems

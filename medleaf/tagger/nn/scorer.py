@@ -47,7 +47,7 @@ class CandidateScorer(nn.Module):
     def embeddings(self, descriptor: Tensor, words: Embedding) -> tuple[Tensor, Tensor]:
         """Each descriptor's attention query and output embedding."""
         if self.precomputed is not None:
-            query, output = (nn.functional.embedding(descriptor, table) for table in self.precomputed)
+            query, output = (nn.functional.embedding(descriptor, weight) for weight in self.precomputed)
             return query, output
         distinct, group = descriptor.unique(return_inverse=True)
         ids = self.name_words[distinct]

@@ -52,12 +52,12 @@ def _name_words(featuriser: Featuriser) -> Array:
 
 
 def completed_from(base: Thesaurus, mesh: Thesaurus) -> Thesaurus:
-    """An edition with the frequencies and concepts of the version that training starts from, where it has none."""
+    """An edition, with the base version's frequencies, qualifier records and concepts where it has none."""
     frequencies = {one.ui: one.frequency for one in base.descriptors}
+    qualifiers = {one.ui: one for one in base.qualifiers}
+    completed = [one if one.abbreviation else qualifiers.get(one.ui, one) for one in mesh.qualifiers]
     descriptors = [replace(one, frequency=one.frequency or frequencies.get(one.ui, 0)) for one in mesh.descriptors]
-    return Thesaurus(
-        [*descriptors, *mesh.publication_types], mesh.year, mesh.qualifiers, mesh.concepts or base.concepts
-    )
+    return Thesaurus([*descriptors, *mesh.publication_types], mesh.year, completed, mesh.concepts or base.concepts)
 
 
 class WarmStart:

@@ -34,7 +34,7 @@ class Splits:
         held_out = list(islice(articles, MOST_VALIDATION_ARTICLES))
         if not held_out:
             raise TrainingError("there are too few records with both text and MeSH headings to validate on")
-        splits = cls(train, held_out, set(map(identity, held_out)), recipe.limit, mesh)
+        splits = cls(train, held_out, {key for one in held_out for key in _keys(one)}, recipe.limit, mesh)
         if recipe.headings is None:
             return splits
         uis = frequent_headings(splits.training_articles(train), mesh.index, recipe.headings)
@@ -43,8 +43,13 @@ class Splits:
     def training_articles(self, files: Iterable[Path]) -> Iterator[Article]:
         """The articles to learn from. `files` are `train`, perhaps behind a progress bar."""
         indexed = with_uis(indexed_articles(files), self.mesh)
-        articles = islice((one for one in indexed if identity(one) not in self.held_out), self.limit)
+        articles = islice((one for one in indexed if self.held_out.isdisjoint(_keys(one))), self.limit)
         return articles if self.headings is None else with_only(self.headings, articles)
+
+
+def _keys(article: Article) -> tuple[str, str]:
+    """Its text too, as another format may give the same record without its PMID."""
+    return identity(article), f"{article.title}\n{article.abstract}"
 
 
 def frequent_headings(articles: Iterable[Article], known: Container[str], count: int) -> set[str]:

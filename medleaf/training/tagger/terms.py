@@ -94,7 +94,7 @@ def _index(terms: Iterable[tuple[int, set[str]]], vocabulary: Vocabulary, form_t
     while chunk := list(islice(rest, 50_000)):
         texts = tokenize_all((text,) for _, text in chunk)
         forms, stems = np.zeros((2, len(chunk)), np.uint64)
-        for sums, hashes in zip((forms, stems), vocabulary.case_sensitive(texts), strict=True):
+        for sums, hashes in zip((forms, stems), vocabulary.case_sensitive(texts, is_prose=False), strict=True):
             np.add.at(sums, texts.owner, hashes)
         rows = np.column_stack((stems, np.array([label for label, _ in chunk], np.uint64), forms.astype(form_type)))
         parts.append(rows[(texts.lengths > 0) & (texts.lengths <= MOST_WORDS)])
