@@ -45,6 +45,7 @@ def configure():
     return configure
 
 
+@pytest.mark.slow
 def test_only_the_api_is_published_and_only_on_loopback(configure):
     services = configure()
     assert set(services) == {"migrate", "api", "worker", "beat", "postgres", "redis"}
@@ -54,6 +55,7 @@ def test_only_the_api_is_published_and_only_on_loopback(configure):
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
 
 
+@pytest.mark.slow
 def test_every_setting_reaches_the_containers(configure):
     environment = configure(MEDLEAF_API_KEY="secret")["api"]["environment"]
     given = {name.removeprefix("MEDLEAF_").lower() for name in environment if name.startswith("MEDLEAF_")}
@@ -61,6 +63,7 @@ def test_every_setting_reaches_the_containers(configure):
     assert (environment["MEDLEAF_API_KEY"], environment["MEDLEAF_ALLOW_KEYLESS"]) == ("secret", "true")
 
 
+@pytest.mark.slow
 def test_the_override_gives_a_gpu_and_training_shares_the_checkpoints(configure):
     services = configure("-f", "docker-compose.yml", "-f", "docker-compose.gpu.yml", "--profile", "train")
     assert {name for name, service in services.items() if "deploy" in service} == {"worker", "train"}
@@ -71,6 +74,7 @@ def test_the_override_gives_a_gpu_and_training_shares_the_checkpoints(configure)
         assert services[name]["environment"]["MEDLEAF_HOME"] == HOME
 
 
+@pytest.mark.slow
 def test_the_files_own_commands_run_as_plain_processes(configure, home, nlm, postgres, tmp_path):
     """Only names and ports are swapped for local ones. The PostgreSQL image's start-up is left to the fixture."""
     if not shutil.which("redis-server"):

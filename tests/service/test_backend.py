@@ -42,6 +42,7 @@ def test_no_broker(start, text, kind):
         assert client.post("/mesh/tag", json=text).json()["tags"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outage", ["down", "frozen"])
 def test_the_service_finds_the_database_again(start, postgres, outage):
     client = start(database_url=postgres.new_database())
@@ -51,6 +52,7 @@ def test_the_service_finds_the_database_again(start, postgres, outage):
     wait_for(lambda: client.get("/runs").is_success, "the database to be found again")
 
 
+@pytest.mark.slow
 def test_an_upload_waits_for_another_writer_for_longer_than_a_query_may_take(start, postgres, monkeypatch):
     monkeypatch.setattr(backend, "QUERY_SECONDS", 1)
     client = start(database_url=postgres.new_database())

@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.nlm import article_set, citation, write_update_file
 from tests.support.server import MEDLEAF, environment, serving
 
@@ -43,6 +45,7 @@ def test_every_error_is_described_as_problem_details(client):
     assert set(client.get("/nowhere").json()) == set(schema["components"]["schemas"]["Problem"]["required"])
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles, tmp_path, database_url):
     def even_pmids_exist(fields):
         return article_set([citation(fields["id"], articles[0])] if int(fields["id"]) % 2 == 0 else [])

@@ -17,6 +17,7 @@ from tests.support.server import MEDLEAF, environment, serving, wait_for
 from tests.support.servers import dead_port
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("host", "settings", "cause"),
     [
@@ -38,6 +39,7 @@ def test_listening_beyond_loopback_takes_a_key_or_a_setting(tmp_path, host, sett
     assert (result.returncode, cause in line) == (1, True), line
 
 
+@pytest.mark.slow
 def test_the_log_has_a_line_with_an_id_for_each_request_and_nothing_that_was_sent(home):
     secret = "Zebrawood"
     with serving(home, api_key=f"{secret}-key") as server:
@@ -71,6 +73,7 @@ def test_the_log_has_a_line_with_an_id_for_each_request_and_nothing_that_was_sen
         assert f" {answer.status_code} " in line
 
 
+@pytest.mark.slow
 def test_sigterm_closes_the_door_and_finishes_the_request_in_flight(home, text):
     body = json.dumps(text).encode()
     with serving(home) as server:
@@ -93,6 +96,7 @@ def test_sigterm_closes_the_door_and_finishes_the_request_in_flight(home, text):
         assert "Traceback" not in server.log()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["closed", "silent"])
 def test_the_models_answer_while_the_database_and_the_broker_are_down(home, text, kind):
     with (

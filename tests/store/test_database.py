@@ -23,6 +23,7 @@ from tests.support.server import wait_for
 from tests.support.servers import dead_port
 
 
+@pytest.mark.slow
 def test_the_migrations_equal_the_models(database):
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
@@ -68,6 +69,7 @@ def test_times_come_back_in_utc(database, monkeypatch):
     assert timedelta(0) <= datetime.now(UTC) - started < timedelta(minutes=30)
 
 
+@pytest.mark.slow
 def test_a_database_made_under_the_c_locale_holds_any_text(postgres):
     with Database(Settings(database_url=postgres.new_database("--encoding=SQL_ASCII", "--template=template0"))) as made:
         with made.writing() as connection:
@@ -91,6 +93,7 @@ def test_each_claim_has_one_holder(database):
         assert (again.number, again.attempt) == (4, 1)
 
 
+@pytest.mark.slow
 def test_a_claim_ends_with_its_process(database, database_url):
     program = f"""
 from medleaf.settings import Settings
@@ -136,6 +139,7 @@ def test_a_dead_server_is_unavailable(kind):
     assert "hunter2" not in str(error.value)
 
 
+@pytest.mark.slow
 def test_a_server_that_falls_silent_is_given_up_on_and_found_again(postgres):
     with Database(Settings(database_url=postgres.new_database()), query_seconds=2) as database:
         with pytest.raises(UnavailableError, match="no answer"), database.reading() as connection, postgres.frozen():

@@ -26,7 +26,7 @@ from medleaf.worker.job_files import create_job, job_results
 from medleaf.worker.nightly import run_nightly
 from tests.support.citations import all_stored
 from tests.support.corpus import make_articles, write_pubmed_xml
-from tests.support.nlm import ERROR_PAGE, Reply, citation, deletion, standing_in
+from tests.support.nlm import ERROR_PAGE, citation, deletion, standing_in
 from tests.support.server import MEDLEAF, environment, wait_for
 from tests.support.servers import Process
 
@@ -230,14 +230,9 @@ def test_postgresql_restarts(cluster, undisturbed, postgres):
     assert cluster.result() == undisturbed
 
 
-@pytest.mark.parametrize(
-    ("suffix", "fault"),
-    [("gz", None), ("gz.md5", b"MD5(x)= " + b"0" * 32), ("gz", ERROR_PAGE)],
-    ids=["a cut download", "a wrong checksum", "an HTML page with status 200"],
-)
-def test_a_bad_download(cluster, undisturbed, site, suffix, fault):
-    path = f"/updatefiles/{SECOND}.xml.{suffix}"
-    site.nlm.faults[path].extend([fault or Reply(site.nlm.pages[path], cut=True)] * 3)
+def test_a_failed_run_is_tried_again(cluster, undisturbed, site):
+    """Each kind of bad download fails a run in the same way, which test_nightly.py checks without a cluster."""
+    site.nlm.faults[f"/updatefiles/{SECOND}.xml.gz"].extend([ERROR_PAGE] * 3)
     cluster.broker.wake("medleaf.nightly")
     assert cluster.result() == undisturbed
     _, failed = read(cluster.database, runs.list_runs)
