@@ -5,7 +5,8 @@
 Nothing is tagged. The files' first 65,536 records are stored as a nightly run stores them, with NLM's indexing standing
 in for Medleaf's too, so that headings occur together as they really do. That block is then copied inside the database,
 under new PMIDs and a month later each time. Times are those of whole requests to `medleaf serve` on loopback, for a
-page of 20 with its exact total, with the database in the system's file cache.
+page of 20 with its exact total, with the database in the system's file cache. CPU time is the service's and
+PostgreSQL's together.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import psutil
 from sqlalchemy import Connection, func, insert, literal, select
 
 from medleaf.article import Article
@@ -144,18 +146,32 @@ def count_and_bytes(database: Database) -> tuple[int, int]:
         return count, connection.exec_driver_sql(size[database.engine.name]).scalar_one()
 
 
-def time_searches(url: str, repeats: int) -> None:
-    print(f"{'search':<28}{'total':>10}{'first ms':>10}{'median ms':>11}{'worst later':>13}")
+def time_searches(database: Database, url: str, repeats: int) -> None:
+    print(f"{'search':<28}{'total':>10}{'median ms':>11}{'mean CPU ms':>13}")
     with serving(Settings().home, database_url=url) as server:
-        server.client.get("/articles", params={"mesh": "Female", "limit": 1}).raise_for_status()  # connects
         for name, query in SEARCHES.items():
-            times = []
-            for _ in range(1 + repeats):
+            total = server.client.get("/articles", params=query).raise_for_status().json()["total"]
+            processes = [psutil.Process(pid) for pid in (server.process.pid, *backends(database))]
+            times, cpu = [], -cpu_seconds(processes)
+            for _ in range(repeats):
                 start = time.perf_counter()
-                reply = server.client.get("/articles", params=query).raise_for_status()
-                times.append(1000 * (time.perf_counter() - start))
-            found, later = reply.json()["total"], times[1:]
-            print(f"{name:<28}{found:>10,}{times[0]:>10.0f}{statistics.median(later):>11.0f}{max(later):>13.0f}")
+                server.client.get("/articles", params=query).raise_for_status()
+                times.append(time.perf_counter() - start)
+            cpu += cpu_seconds(processes)
+            print(f"{name:<28}{total:>10,}{1000 * statistics.median(times):>11.0f}{1000 * cpu / repeats:>13.0f}")
+
+
+def backends(database: Database) -> list[int]:
+    """PostgreSQL's processes for this database, which must be on this machine."""
+    if database.engine.name == "sqlite":
+        return []
+    mine = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'"
+    with database.reading() as connection:
+        return list(connection.exec_driver_sql(mine).scalars())
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def main() -> None:
@@ -165,13 +181,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=20)
     options = parser.parse_args()
 
-    with database_url(options.database) as url:
-        with Database(Settings(database_url=url)) as database:
-            if not count_and_bytes(database)[0]:
-                fill(database, [citation.article for citation in read_citations(options.files)][:BLOCK_ARTICLES])
-            count, size = count_and_bytes(database)
-            print(f"{database.engine.name}: {count:,} articles in {size / 1e9:.2f} GB", flush=True)
-        time_searches(url, options.repeats)
+    with database_url(options.database) as url, Database(Settings(database_url=url)) as database:
+        if not count_and_bytes(database)[0]:
+            fill(database, [citation.article for citation in read_citations(options.files)][:BLOCK_ARTICLES])
+        count, size = count_and_bytes(database)
+        print(f"{database.engine.name}: {count:,} articles in {size / 1e9:.2f} GB", flush=True)
+        time_searches(database, url, options.repeats)
 
 
 if __name__ == "__main__":

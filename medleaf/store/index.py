@@ -12,7 +12,21 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, ColumnElement, Connection, Text, any_, bindparam, func, insert, literal, select, update
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from medleaf.article import Article, Heading
 from medleaf.store.schema import blocks, postings
@@ -101,8 +115,11 @@ def change(connection: Connection, before: Mapping[int, Entries], after: Mapping
 
 def read_keys(connection: Connection, terms: Collection[str], in_blocks: Sequence[int], *, major: bool) -> Keys:
     """The sort keys of the articles that have any of the terms, in no order, and once for each term that they have."""
-    query = select(postings.c.entries).where(_among(connection, terms), _in_blocks(in_blocks))
-    entries = np.frombuffer(b"".join(connection.scalars(query, execution_options={"binary": True}).all()), _ENTRY)
+    # Joined by the database: fetching thousands of rows would wait for the GIL thousands of times.
+    join = func.group_concat if connection.dialect.name == "sqlite" else func.string_agg
+    joined = cast(join(postings.c.entries, literal(b"")), LargeBinary)
+    query = select(joined).where(_among(connection, terms), _in_blocks(in_blocks))
+    entries = np.frombuffer(connection.scalar(query, execution_options={"binary": True}) or b"", _ENTRY)
     return (entries[entries & 1 == 1] if major else entries) >> 1
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine
 
+from medleaf.errors import QueryError
 from medleaf.store.failures import LOCK_WAIT_SECONDS, Failure
 from medleaf.store.schema import PAGE_BYTES
 
@@ -54,6 +55,9 @@ class SQLite:
                 connection.execute("PRAGMA journal_mode = WAL")
         except OSError as error:
             raise sqlite3.OperationalError(error) from error
+        if connection.execute("SELECT hex(group_concat(x'0001'))").fetchone() != ("0001",):
+            connection.close()
+            raise QueryError(f"SQLite {sqlite3.sqlite_version} is too old for the search index: 3.40 or later will do")
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA cache_size = -32768")  # KiB: a chunk's tags touch most of a block of the index

@@ -133,9 +133,11 @@ class _Parser:
 
 
 def _spelt_like(text: str, records: Sequence[Descriptor | QualifierRecord]) -> list[str]:
-    """Only names with the same first letter are compared, which keeps this quick."""
-    names = {record.name.lower(): record.name for record in records if record.name[:1].lower() == text[:1].lower()}
-    return [names[name] for name in get_close_matches(text.lower(), names, MAX_SUGGESTIONS, 0.75)]
+    """Only names and entry terms that begin with the same two letters are compared, which keeps this quick."""
+    text = text.lower()
+    terms = ((term.lower(), record.name) for record in records for term in (record.name, *getattr(record, "terms", ())))
+    names = {term: name for term, name in terms if term[:2] == text[:2]}
+    return list(dict.fromkeys(names[term] for term in get_close_matches(text, names, MAX_SUGGESTIONS, 0.8)))
 
 
 def _suggesting(error: NotFoundError, names: list[str]) -> NotFoundError:

@@ -92,11 +92,9 @@ def _text(citation: Citation) -> tuple[str, str]:
 
 
 def _dated(citation: Citation, before: Citation | None) -> Citation:
-    return (
-        citation
-        if citation.entered
-        else replace(citation, entered=before.entered if before else datetime.now(UTC).date())
-    )
+    if citation.entered:
+        return citation
+    return replace(citation, entered=before.entered if before else datetime.now(UTC).date())
 
 
 def _read_ledger(
@@ -104,9 +102,8 @@ def _read_ledger(
 ) -> dict[int, dict[int, _Version]]:
     versions: dict[int, dict[int, _Version]] = defaultdict(dict)
     for row in connection.execute(select(ledger).where(ledger.c.pmid.in_(pmids))):
-        versions[row.pmid][row.version] = _Version(
-            row.file_number, row.deleted, row.citation and unpack_citation(row.pmid, row.citation)
-        )
+        hidden = row.citation and unpack_citation(row.pmid, row.citation)
+        versions[row.pmid][row.version] = _Version(row.file_number, row.deleted, hidden)
     for pmid, citation in current.items():
         known = versions[pmid].get(citation.version, _Version(0, False, None))
         if not known.deleted:

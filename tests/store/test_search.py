@@ -169,6 +169,7 @@ def test_a_term_is_read_as_pubmed_reads_it(find, term, expected):
     ("term", "error", "message"),
     [
         ("lung canc", NotFoundError, "no heading 'lung canc'. Did you mean: Lung Neoplasms"),
+        ("Acetylsalicilic acid", NotFoundError, "Did you mean: Aspirin"),
         ("Hypertensoin", NotFoundError, "Did you mean: Hypertension"),
         ("Asthma/drug terapy", NotFoundError, "no qualifier 'drug terapy'. Did you mean: drug therapy"),
         ("Clinical Trail[pt]", NotFoundError, "Did you mean: Clinical Trial"),

@@ -27,7 +27,7 @@ export function showRuns() {
 
 function schedule({ next_due, scheduled }) {
   const due = new Date(next_due) > new Date() ? `Next run due ${moment(next_due)}.` : `A run has been due since ${moment(next_due)}.`;
-  return scheduled ? [due] : [`${due} Without Celery, cron or you start it with `, el("code", {}, "medleaf nightly"), "."];
+  return scheduled ? [due] : [`${due} This server does not start runs itself: have cron run `, el("code", {}, "medleaf nightly"), "."];
 }
 
 function runItem(run) {
