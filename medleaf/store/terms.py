@@ -14,7 +14,7 @@ from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.store.index import Indexer, concept_term, has_term, heading_term, type_term
 from medleaf.store.search import Condition, Query
 
-MAX_TERMS = 100
+MAX_TERMS, MAX_TERM_CHARS = 100, 400
 MAX_SUGGESTIONS = 5
 # Each tag, and the longer spellings that PubMed writes for it.
 _TAGS = {
@@ -68,6 +68,8 @@ class _Parser:
     by: Indexer
 
     def parse(self, term: str) -> Condition:
+        if len(term) > MAX_TERM_CHARS:
+            raise InputError(f"a term may have at most {MAX_TERM_CHARS} characters")
         text, tag, explode = term, "mh", True
         # Some names end in brackets of their own.
         if (match := _TAGGED.fullmatch(term)) and self.mesh.find(term) is None:

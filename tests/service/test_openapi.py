@@ -73,10 +73,18 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles,
         }
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         command += [f"{name}={value}" for name, value in options.items()]
+        # The other routes use no database, so once is enough for them.
+        tags = ["PubMed", "Jobs"] if database_url.startswith("postgresql") else []
+        command += [f"--include-tag={tag}" for tag in tags]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
         log = server.log()
         paths = server.client.get("/openapi.json").json()["paths"]
-    operations = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    operations = {
+        f"{method.upper()} {path}"
+        for path in paths
+        for method, operation in paths[path].items()
+        if not tags or operation["tags"][0] in tags
+    }
     succeeded = set(re.findall(r"] (\S+ \S+) 2\d\d ", log))
-    assert operations - succeeded == {"GET /health", "GET /ready"}, "these alone are not logged"
+    assert operations - succeeded <= {"GET /health", "GET /ready"}, "these alone are not logged"

@@ -176,6 +176,7 @@ def test_a_term_is_read_as_pubmed_reads_it(find, term, expected):
         ("nothing[nm]", NotFoundError, "no supplementary concept"),
         ("[sh]", NotFoundError, "no qualifier"),
         pytest.param(" OR ".join(["Asthma"] * 101), InputError, "at most 100 terms", id="101"),
+        pytest.param("[" + " " * 400, InputError, "at most 400 characters", id="long"),
         ("Asthma[tiab]", InputError, r"\[tiab\] is not one of \[mh\]"),
     ],
 )

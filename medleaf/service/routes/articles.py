@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from urllib.parse import urlencode, urlsplit
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from pydantic import BaseModel, Field, StringConstraints, field_validator
+from pydantic import BaseModel, Field, field_validator
 from sqlalchemy import Connection
 
 from medleaf.files.options import Format
@@ -29,20 +29,19 @@ from medleaf.store.terms import Search
 router = APIRouter(tags=["PubMed"])
 
 FEED_ENTRIES = 200
-Terms = list[Annotated[str, StringConstraints(max_length=4000)]]
 _SEARCH_FIELDS = ("mesh", "any", "not", "by", "since", "until")
 _MEDIA_TYPES = {"atom": atom.MEDIA_TYPE} | {str(format): format.media_type for format in Format}
 
 
 class ArticleQuery(Paging):
-    mesh: Terms = Field(
+    mesh: list[str] = Field(
         [],
         description="All of these. A heading's UI, name or entry term, with its narrower ones; or as in PubMed "
         "`Asthma/drug therapy`, `Asthma[majr]`, `Asthma[mh:noexp]`, `surgery[sh]`, `Review[pt]` or `semaglutide[nm]`.",
         examples=[["D009203"]],
     )
-    any_of: Terms = Field([], alias="any", description="At least one of these.")
-    none_of: Terms = Field([], alias="not", description="None of these.")
+    any_of: list[str] = Field([], alias="any", description="At least one of these.")
+    none_of: list[str] = Field([], alias="not", description="None of these.")
     by: Indexer = Field("medleaf", description="Whose indexing is searched.")
     since: date | None = Field(None, description="Entered PubMed on this day or later.")
     until: date | None = Field(None, description="Entered PubMed on this day or earlier.")
