@@ -2,7 +2,8 @@
 
     python -m benchmarks.nightly [--database postgresql] PUBMED_XML...
 
-The command runs as its own process with the current tagger, and its time includes its start and the model's loading.
+The command runs as a process with the current tagger, and its CPU time includes its start and the model's loading.
+Set MEDLEAF_THREADS=1 for rates of one thread.
 The bare rate is `Tagger.predict` alone, on a sample of the same articles, half before the run and half after it.
 
 The first run stores one file in which every record is new. The second stores ten more of that size, which are, like
@@ -28,7 +29,7 @@ from tests.support.nlm import citation, write_update_file
 # A child's peak memory starts at its parent's size, so a small process stands in between.
 _MEASURE = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime); print(used.ru_maxrss)"
 )
 
 
@@ -45,21 +46,20 @@ def publish(folder: Path, night: int, articles: list[Article], new: int) -> None
 
 
 def run_command(environment: dict[str, str]) -> tuple[float, float, str]:
-    """Seconds, peak resident megabytes, and the command's summary."""
+    """CPU seconds, peak resident megabytes, and the command's summary."""
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "medleaf", "nightly"]
-    start = time.perf_counter()
     output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
-    seconds, (summary, kibibytes) = time.perf_counter() - start, output.splitlines()
-    return seconds, int(kibibytes) * 1024 / 1e6, summary
+    summary, seconds, kibibytes = output.splitlines()
+    return float(seconds), int(kibibytes) * 1024 / 1e6, summary
 
 
 def bare_seconds(tagger: Tagger, articles: list[Article]) -> float:
     size = Settings().chunk_size
     tagger.predict(articles[:64])  # warms up
-    start = time.perf_counter()
+    start = time.process_time()
     for first in range(0, len(articles), size):
         tagger.predict(articles[first : first + size])
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def main() -> None:
@@ -88,13 +88,13 @@ def main() -> None:
         seconds, megabytes, summary = run_command(environment)
         bare_rate, rate = len(sample) / (bare + bare_seconds(tagger, sample[1::2])), len(articles) / seconds
         print(f"bare tagger ({tagger.version}): {bare_rate:,.0f} articles a second\n{summary}")
-        print(f"  {seconds:.0f} s, {rate:,.0f} a second, {rate / bare_rate:.0%} of bare; peak {megabytes:,.0f} MB")
+        print(f"  {seconds:.0f} CPU s, {rate:,.0f} a second, {rate / bare_rate:.0%} of bare; peak {megabytes:,.0f} MB")
 
         if options.more_files:
             for night in range(1, options.more_files + 1):
                 publish(folder, night, articles, round(options.new * len(articles)))
             seconds, megabytes, summary = run_command(environment)
-            print(f"{summary}\n  {seconds:.0f} s; peak {megabytes:,.0f} MB")
+            print(f"{summary}\n  {seconds:.0f} CPU s; peak {megabytes:,.0f} MB")
 
 
 if __name__ == "__main__":
