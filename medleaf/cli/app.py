@@ -7,7 +7,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medleaf.cli import captions, captions_training, download, export, models, nightly, serve, tag, tagger_training
+from medleaf.cli import (
+    captions,
+    captions_training,
+    download,
+    export,
+    models,
+    nightly,
+    serve,
+    strategy,
+    tag,
+    tagger_training,
+)
 from medleaf.errors import MedleafError
 from medleaf.runtime.allocator import limit_kernel_caches
 
@@ -24,6 +35,7 @@ EXTRA_OF_MODULE = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve.serve)
 app.command()(tag.tag)
+app.command()(strategy.strategy)
 app.command()(nightly.nightly)
 app.command()(nightly.retag)
 app.command()(nightly.migrate)

@@ -18,13 +18,14 @@ from medleaf.service.pages import add_pages
 from medleaf.service.problems import add_problem_handlers
 from medleaf.service.queues import CaptionsQueue, TaggingQueue, WorkQueue
 from medleaf.service.request_logging import RequestLogging
-from medleaf.service.routes import articles, captions, descriptors, export, jobs, runs, status, tagging
+from medleaf.service.routes import articles, captions, descriptors, export, jobs, runs, status, strategy, tagging
 from medleaf.settings import Settings
 
 ROUTERS = (
     tagging.router,
     export.router,
     descriptors.router,
+    strategy.router,
     jobs.router,
     articles.router,
     runs.router,
@@ -38,13 +39,20 @@ def create_app(settings: Settings) -> FastAPI:
     tagging_queue = TaggingQueue(models.tagger, settings.queue_size)
     captions_queue = CaptionsQueue(models.captioner)
     pubmed_queue = WorkQueue("pubmed", capacity=32, threads=16)
-    for queue in (tagging_queue, captions_queue, pubmed_queue):
+    strategy_queue = WorkQueue("strategy", capacity=16)
+    for queue in (tagging_queue, captions_queue, pubmed_queue, strategy_queue):
         metrics.watch(queue)
     backend = Backend(settings, lambda: in_use(models.tagger))
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with models.reloading(), closing(tagging_queue), closing(captions_queue), closing(pubmed_queue):
+        with (
+            models.reloading(),
+            closing(tagging_queue),
+            closing(captions_queue),
+            closing(pubmed_queue),
+            closing(strategy_queue),
+        ):
             # The pool's first use imports modules, which would stall the event loop under the first load.
             await run_in_threadpool(int)
             async with backend:
@@ -70,6 +78,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.tagging_queue = tagging_queue
     app.state.captions_queue = captions_queue
     app.state.pubmed_queue = pubmed_queue
+    app.state.strategy_queue = strategy_queue
     app.state.backend = backend
     add_problem_handlers(app)
     for router in ROUTERS:

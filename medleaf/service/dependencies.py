@@ -39,6 +39,10 @@ async def _pubmed_queue(request: Request) -> WorkQueue:
     return cast(WorkQueue, request.app.state.pubmed_queue)
 
 
+async def _strategy_queue(request: Request) -> WorkQueue:
+    return cast(WorkQueue, request.app.state.strategy_queue)
+
+
 SettingsDep = Annotated[Settings, Depends(_settings)]
 MetricsDep = Annotated[Metrics, Depends(_metrics)]
 ModelsDep = Annotated[Models, Depends(_models)]
@@ -46,3 +50,4 @@ MeshDep = Annotated[Thesaurus, Depends(_mesh)]
 TaggingQueueDep = Annotated[TaggingQueue, Depends(_tagging_queue)]
 CaptionsQueueDep = Annotated[CaptionsQueue, Depends(_captions_queue)]
 PubmedQueueDep = Annotated[WorkQueue, Depends(_pubmed_queue)]
+StrategyQueueDep = Annotated[WorkQueue, Depends(_strategy_queue)]

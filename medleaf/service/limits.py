@@ -89,7 +89,7 @@ class BodyLimits:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        headers, upload = Headers(scope=scope), scope["path"] == UPLOAD_PATH
+        headers, upload = Headers(scope=scope), scope["path"] in (UPLOAD_PATH, "/mesh/strategy/file")
         with (self._uploads if upload else self._json).reading(headers, receive) as limited:
             await self.app(scope, limited if upload else _only_json(headers, limited, self._turn), send)
 

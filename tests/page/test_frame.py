@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.server import serving
 
-TABS = {"Tag": "#tree li", "Files": "#drop", "Nightly": "#articles li", "Captions": "#game-label"}
+TABS = {"Tag": "#tree li", "Search": "#grid", "Files": "#drop", "Nightly": "#articles li", "Captions": "#game-label"}
 
 
 def luminance(colour):
@@ -19,6 +19,9 @@ def test_every_tab_fits_a_small_phone_and_is_legible(visit, server, stored, sche
     page = visit(server, "tag", viewport={"width": 320, "height": 640}, color_scheme=scheme)
     page.locator("#abstract").fill(stored[0].abstract)
     page.get_by_role("button", name="Find headings").click()
+    page.evaluate("location.hash = 'search'")
+    page.get_by_label("Seed studies").fill(stored[0].abstract)
+    page.get_by_role("button", name="Draft a search").click()
     for name, landmark in TABS.items():
         page.get_by_role("link", name=name, exact=True).press("Enter")
         expect(page.locator(landmark).first).to_be_visible()

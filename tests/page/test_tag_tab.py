@@ -125,6 +125,13 @@ def test_only_the_chosen_headings_are_copied_and_saved(page, server):
     assert keywords == list(map(heading_text, chosen))
 
 
+def test_the_query_is_the_strategy_for_this_one_seed(page, server):
+    seed = TEXT | {"id": 1}
+    query = server.client.post("/mesh/strategy", json={"documents": [seed]}).json()["queries"]["pubmed"]
+    assert "[tiab]" in query
+    expect(page.locator("#query")).to_have_value(query)
+
+
 def test_the_record_reads_like_medline_s(visit, server):
     qualifiers = (SuggestedQualifier("Q1", "drug therapy", 0.8, True), SuggestedQualifier("Q2", "blood", 0.5, False))
     tags = [

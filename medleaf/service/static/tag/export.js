@@ -3,18 +3,28 @@
 import { post, request } from "../api.js";
 import { copy } from "../clipboard.js";
 import { $, attempt, count, save } from "../dom.js";
+import { linkToPubmed } from "../pubmed.js";
 import { headingText } from "./headings.js";
 
 let chosen = null;
 
-/** `tagRequest` is one that gives exactly these `tags`. */
-export function setExport(tags, tagRequest, text) {
+/** `tagRequest` is one that gives exactly these `tags`. The query is a search strategy with `seed` as its one seed. */
+export function setExport(tags, tagRequest, seed) {
   chosen = { tags, tagRequest };
-  const query = tags.map((tag) => `"${tag.name.replaceAll('"', "")}"[mh]`).join(" OR ");
+  $("export").disabled = !tags.length;
+  showQuery("");
+  attempt($("query"), $("export-error"), async (signal) => {
+    // The slider and the keyboard make many changes a second, and only the last needs a query.
+    await new Promise((resolve) => setTimeout(resolve, 200));
+    const documents = [{ ...seed, id: 1, headings: tags.map(headingText) }];
+    if (tags.length) showQuery((await post("mesh/strategy", { documents }, signal)).queries.pubmed);
+  });
+}
+
+function showQuery(query) {
   $("query").value = query;
-  $("export").disabled = !query;
-  if (query) $("search-pubmed").href = `https://pubmed.ncbi.nlm.nih.gov/?${new URLSearchParams({ term: query })}`;
-  else $("search-pubmed").removeAttribute("href");
+  $("copy-query").disabled = !query;
+  linkToPubmed($("search-pubmed"), query);
 }
 
 $("copy-query").addEventListener("click", () => copy($("query").value, "the query"));

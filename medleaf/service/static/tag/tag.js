@@ -115,7 +115,8 @@ function updateExport() {
   $("stale").hidden = !isStale();
   const { asked, threshold, title, abstract } = result;
   const exclude = [...asked.exclude, ...shown().filter((tag) => !chosen().includes(tag)).map((tag) => tag.ui)];
-  setExport(isStale() ? [] : chosen(), { ...asked, threshold, exclude }, { title, abstract });
+  const seed = { title, abstract, supplementary: result.supplementary.map((concept) => concept.name) };
+  setExport(isStale() ? [] : chosen(), { ...asked, threshold, exclude }, seed);
 }
 
 function setThreshold(threshold) {
