@@ -59,7 +59,7 @@ class Background:
     def above(self, ui: str) -> set[str]:
         """The heading's parents; but a drug's pharmacological actions, as its parents only share its structure."""
         descriptor = self.descriptor(ui)
-        parents = (self._at.get(number.rpartition(".")[0]) for number in descriptor.tree_numbers)
+        parents = (self._at.get(number.rpartition(".")[0], "") for number in descriptor.tree_numbers)
         return set(descriptor.actions or parents) & self.mesh.index.keys()
 
     def descriptor(self, ui: str) -> Descriptor:
@@ -105,7 +105,7 @@ class Background:
             if len(ranks := self._ranks[self._rows(word)]):
                 vector = self._vectors[ranks.min()] - self._centre
                 total += vector / np.linalg.norm(vector) * np.log(2 + ranks.min())
-        return total / (np.linalg.norm(total) or 1)
+        return np.asarray(total / (np.linalg.norm(total) or 1))
 
     def _rows(self, word: str) -> slice:
         known = form(word.rstrip("*"))

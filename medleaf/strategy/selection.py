@@ -20,14 +20,12 @@ from medleaf.strategy.widening import without_redundant
 MOST_BLOCKS = 3
 LEAST_FOUND = 0.9
 """A block that finds a smaller share of the seeds is dropped, unless it would be the only one."""
-ENOUGH_SEEDS = 10
-"""Fewer say too little about a wide topic, so the query keeps closer to them."""
 MISS_PER_HIT = 0.3
 """A study like a seed that a block matches in n places is missed with this probability to the power n."""
 SIZE_WEIGHT, SMALL_ENOUGH = 0.35, 0.02
 """Finding a share s of all records costs SIZE_WEIGHT * log(s + SMALL_ENOUGH)."""
-BLOCK_COST = 0.02
-"""Even a block that matches every seed well misses a few studies."""
+BLOCK_COST = 0.2
+"""Divided by the number of seeds. Even a block that matches them all well misses a few studies."""
 NEW_HIT_WORTH = 0.12
 """The cost that is accepted for a related candidate, if it matches every seed in a place that its block does not."""
 RELATED, LOOSELY_RELATED = 0.5, 0.3
@@ -60,12 +58,14 @@ class _Group:
 class _Selection:
     def __init__(self, candidates: Sequence[Candidate], matcher: Matcher) -> None:
         self.candidates, self.count = candidates, len(matcher.seeds)
-        self.small = SMALL_ENOUGH * min(1, self.count / ENOUGH_SEEDS) ** 2
+        # A lone seed stands for studies like itself, and not for a whole review.
+        self.small = SMALL_ENOUGH if self.count > 1 else RATE_FLOOR / 4
         hits = [dict.fromkeys(matcher.hits(one.terms), 1.0) for one in candidates]
         self.hits, places = _matrix(hits)  # [candidate, place]
         rows, numbers = np.transpose(places)
         self.weights = np.eye(self.count, dtype=np.float32)[rows]  # [place, seed]
         self.weights[numbers == TITLE] *= 2
+        self.in_title = self.hits[:, numbers == TITLE].any(axis=1)
         self.found = np.count_nonzero(self.hits @ self.weights, axis=1)
         self.rates = _matrix([one.rates for one in candidates])[0]  # [candidate, heading or phrase]
         vectors = np.array([one.vector for one in candidates])
@@ -77,8 +77,9 @@ class _Selection:
     def groups(self) -> list[_Group]:
         """A beam search that adds a block at a time."""
         leads = [index for index in self.ranked if self.candidates[index].can_lead]
-        # Any rare word looks like the topic of one or two seeds.
-        leads = ([i for i in leads if self.found[i] > 2 or not self.candidates[i].is_text] or leads)[:_LEADS]
+        # Any word can be in a few seeds by chance. One that names their topic is in several, and in a title.
+        is_topic = self.in_title & (self.found > 2)
+        leads = ([i for i in leads if is_topic[i] or not self.candidates[i].is_text] or leads)[:_LEADS]
         beam: list[list[_Group]] = [[]]
         best, lowest = beam[0], math.inf
         for _ in range(MOST_BLOCKS):
@@ -90,12 +91,11 @@ class _Selection:
 
     def _free(self, query: Sequence[_Group]) -> Array:
         """[candidate]: whether it is unrelated to all these blocks."""
-        free: Array = (self.similarity[[group.lead for group in query]] < RELATED).all(axis=0)
-        return free
+        return np.asarray((self.similarity[[group.lead for group in query]] < RELATED).all(axis=0))
 
     def _grow(self, query: Sequence[_Group], lead: int) -> _Group:
         """Add related candidates for as long as that lowers the cost."""
-        pool = np.flatnonzero(self._free(query) & (self.similarity[lead] >= RELATED))
+        pool = np.flatnonzero(self._free(query) & (self.similarity[lead] >= RELATED)).tolist()
         group = _Group((lead,), float(self._miss(self.hits[lead])), self.candidates[lead].rate)
         while True:
             hits = self.hits[list(group.members)].max(axis=0)
@@ -135,7 +135,8 @@ class _Selection:
             closeness = max([0, *(self.cosines[group.lead, earlier.lead] for earlier in query[:place])])
             smaller, larger = sorted((size, min(1.0, group.rate)))
             size = smaller * larger ** ((1 - closeness) ** 2)
-        return sum(group.miss + BLOCK_COST for group in query) + SIZE_WEIGHT * math.log(size + self.small)
+        missed = sum(group.miss + BLOCK_COST / self.count for group in query)
+        return missed + SIZE_WEIGHT * math.log(size + self.small)
 
 
 def _matrix(rows: Sequence[Mapping[Any, float]]) -> tuple[Array, list[Any]]:

@@ -81,7 +81,8 @@ async def suggest_strategy(
     settings: SettingsDep,
 ) -> Strategy:
     """Concept blocks and queries that find studies like the seeds. They are a draft for a searcher to review."""
-    ids: dict[str, str | int] = {str(id): id for id in body.pmids or [document.id for document in body.documents]}
+    given: list[str | int] = [*body.pmids, *(document.id for document in body.documents)]
+    ids = {str(id): id for id in given}
     if body.pmids:
         articles = await pubmed.call(partial(fetch_seeds, body.pmids, settings))
     else:
