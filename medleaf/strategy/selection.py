@@ -37,7 +37,7 @@ _LEADS, _BEAM = 20, 3
 def select_blocks(matcher: Matcher, background: Background) -> list[Block]:
     candidates = [one for one in find_candidates(matcher.seeds, background) if matcher.finds(one.terms)]
     groups = _Selection(candidates, matcher).groups() if candidates else []
-    blocks = [_block([candidates[index] for index in group.members], matcher, background) for group in groups]
+    blocks = [_block(group, candidates, matcher, background) for group in groups]
     complete = [block for block in blocks if len(matcher.finds(block.terms)) >= LEAST_FOUND * len(matcher.seeds)]
     return complete or blocks[:1]
 
@@ -159,8 +159,10 @@ def _by_category(cosines: Array, candidates: Sequence[Candidate]) -> Array:
     return np.where(disease[:, None] == disease, cosines + _DRUG_BONUS * np.outer(drug, drug), 0)
 
 
-def _block(members: Sequence[Candidate], matcher: Matcher, background: Background) -> Block:
-    lead, terms = members[0], [term for one in members for term in one.terms]
+def _block(group: _Group, candidates: Sequence[Candidate], matcher: Matcher, background: Background) -> Block:
+    lead, terms = candidates[group.lead], [term for index in group.members for term in candidates[index].terms]
+    if lead.is_text:  # It goes with the heading that it names.
+        terms += [one.terms[0] for one in candidates if one.tree_numbers and one.terms[1] in lead.terms]
     for row in range(len(matcher.seeds)):
         if row not in matcher.finds(terms):
             terms += _terms_to_find(row, lead, matcher, background)
