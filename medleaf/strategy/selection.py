@@ -65,8 +65,10 @@ class _Selection:
         rows, numbers = np.transpose(places)
         self.weights = np.eye(self.count, dtype=np.float32)[rows]  # [place, seed]
         self.weights[numbers == TITLE] *= 2
-        self.in_title = self.hits[:, numbers == TITLE].any(axis=1)
         self.found = np.count_nonzero(self.hits @ self.weights, axis=1)
+        # A topic is named in the seeds' texts. Any word can be in one or two by chance.
+        is_recurring = self.found > np.where([one.is_text for one in candidates], 2, 0)
+        self.is_named = self.hits[:, numbers >= TITLE].any(axis=1) & is_recurring
         self.rates = _matrix([one.rates for one in candidates])[0]  # [candidate, heading or phrase]
         vectors = np.array([one.vector for one in candidates])
         self.cosines = np.maximum(vectors @ vectors.T, np.eye(len(candidates)))
@@ -77,9 +79,7 @@ class _Selection:
     def groups(self) -> list[_Group]:
         """A beam search that adds a block at a time."""
         leads = [index for index in self.ranked if self.candidates[index].can_lead]
-        # Any word can be in a few seeds by chance. One that names their topic is in several, and in a title.
-        is_topic = self.in_title & (self.found > 2)
-        leads = ([i for i in leads if is_topic[i] or not self.candidates[i].is_text] or leads)[:_LEADS]
+        leads = ([index for index in leads if self.is_named[index]] or leads)[:_LEADS]
         beam: list[list[_Group]] = [[]]
         best, lowest = beam[0], math.inf
         for _ in range(MOST_BLOCKS):

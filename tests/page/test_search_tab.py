@@ -77,7 +77,7 @@ def test_a_refused_term_is_explained_and_changes_nothing(page):
 def test_the_evidence_the_grid_and_the_store(page):
     add(page, 1, "Text", "nothing b else")
     page.locator("button.term", has_text="nothing b else").click()
-    expect(page.locator("#seeds .evidence")).to_contain_text(["found"] * 10)
+    expect(page.locator("#seeds .evidence")).to_contain_text(["matches"] * 10)
     expect(page.locator("#grid thead th")).to_have_count(11)
     with page.expect_download() as download:
         page.locator("[data-grid=csv]").click()

@@ -28,7 +28,7 @@ export function drawSeeds({ documents, blocks, missed }) {
 export function markSeeds({ name, finds, alone }) {
   $("marked-term").textContent = `“${name}” finds ${count(finds.length, "seed")}, and ${alone.length} that no other term of its block finds.`;
   $("seeds").querySelectorAll(".evidence").forEach((mark, i) => {
-    mark.textContent = alone.includes(seeds[i].id) ? "found by it alone" : finds.includes(seeds[i].id) ? "found" : "";
+    mark.textContent = alone.includes(seeds[i].id) ? "matches this term alone" : finds.includes(seeds[i].id) ? "matches" : "";
   });
 }
 
