@@ -22,8 +22,8 @@ from medleaf.strategy.strategy import build_strategy
 from medleaf.tagger.tagger import Tagger
 
 SEEDS = 10
-FIRST_DRAW = 100
-"""The method's constants were chosen on draws 0 to 19."""
+FIRST_DRAW = 200
+"""The method's constants were chosen on earlier draws."""
 SINGLE_SEEDS = 250
 
 

@@ -22,7 +22,7 @@ AMBIGUITY = 3
 # The commonest heading, Humans, is on about this share of PubMed's records.
 _COMMONEST_HEADING_RATE = 0.6
 # The share of a word's records in which a given other word follows it, if the two make a set phrase.
-_PHRASE_SHARE = 0.5
+_PHRASE_SHARE = 0.8
 
 
 def _rate_at_rank(rank: Array) -> Array:

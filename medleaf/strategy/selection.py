@@ -18,17 +18,17 @@ from medleaf.strategy.matching import TITLE, Matcher
 from medleaf.strategy.widening import without_redundant
 
 MOST_BLOCKS = 3
-LEAST_FOUND = 0.9
+LEAST_FOUND = 0.8
 """A block that finds a smaller share of the seeds is dropped, unless it would be the only one."""
 MISS_PER_HIT = 0.3
 """A study like a seed that a block matches in n places is missed with this probability to the power n."""
-SIZE_WEIGHT, SMALL_ENOUGH = 0.35, 0.02
+SIZE_WEIGHT, SMALL_ENOUGH = 0.42, 0.02
 """Finding a share s of all records costs SIZE_WEIGHT * log(s + SMALL_ENOUGH)."""
 BLOCK_COST = 0.2
 """Divided by the number of seeds. Even a block that matches them all well misses a few studies."""
-NEW_HIT_WORTH = 0.12
+NEW_HIT_WORTH = 0.22
 """The cost that is accepted for a related candidate, if it matches every seed in a place that its block does not."""
-RELATED, LOOSELY_RELATED = 0.5, 0.3
+RELATED, LOOSELY_RELATED = 0.55, 0.3
 """The least similarity to a block's lead: of its other candidates, and of one that it needs to find a seed."""
 _DRUG_BONUS = 0.2
 _LEADS, _BEAM = 20, 3

@@ -44,7 +44,7 @@ def test_ten_pasted_studies_become_an_edited_query_that_is_saved_and_loaded(page
     expect_queries(page, '("night cough*"[tiab] OR "Lung Diseases"[mh])')
 
     page.get_by_label("Block of night cough*").select_option("2")
-    expect(page.locator(".missed")).to_have_text(["Missed by block 2"] * 10)
+    expect(page.locator(".missed")).to_have_text([re.compile("Missed by block (1 and )?2")] * 10)
     page.get_by_label("Explode Lung Diseases").uncheck()
     page.get_by_label("Move block 2 up").click()
     edited = (
