@@ -12,7 +12,7 @@ SEEDS = [one for one in make_articles(120, seed=7) if one.headings[0].name == "A
 @pytest.fixture
 def page(visit, server):
     page = visit(server, "search")
-    filler = " Nothing <b>else</b> changed." * 6
+    filler = " Nothing else had changed at all." * 6
     page.get_by_label("Seed studies").fill("\n\n".join(f"{one.title}\n{one.abstract}{filler}" for one in SEEDS))
     page.get_by_role("button", name="Draft a search").click()
     expect(page.locator("#seed-count")).to_contain_text("of 10 seeds")
@@ -75,8 +75,8 @@ def test_a_refused_term_is_explained_and_changes_nothing(page):
 
 
 def test_the_evidence_the_grid_and_the_store(page):
-    add(page, 1, "Text", "nothing b else")
-    page.locator("button.term", has_text="nothing b else").click()
+    add(page, 1, "Text", "nothing else")
+    page.locator("button.term", has_text="nothing else").click()
     expect(page.locator("#seeds .evidence")).to_contain_text(["matches"] * 10)
     expect(page.locator("#grid thead th")).to_have_count(11)
     with page.expect_download() as download:
