@@ -75,8 +75,8 @@ def test_a_refused_term_is_explained_and_changes_nothing(page):
 
 
 def test_the_evidence_the_grid_and_the_store(page):
-    add(page, 1, "Text", "nothing else")
-    page.locator("button.term", has_text="nothing else").click()
+    add(page, 1, "Text", "changed at all")
+    page.locator("button.term", has_text="changed at all").click()
     expect(page.locator("#seeds .evidence")).to_contain_text(["matches"] * 10)
     expect(page.locator("#grid thead th")).to_have_count(11)
     with page.expect_download() as download:
