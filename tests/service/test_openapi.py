@@ -48,7 +48,7 @@ def test_every_error_is_described_as_problem_details(client):
 @pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles, tmp_path, database_url):
     def even_pmids_exist(fields):
-        return article_set([citation(fields["id"], articles[0])] if int(fields["id"]) % 2 == 0 else [])
+        return article_set([citation(pmid, articles[0]) for pmid in fields["id"].split(",") if int(pmid) % 2 == 0])
 
     nlm.pages["/eutils/efetch.fcgi"] = even_pmids_exist
     write_update_file(tmp_path / "updates", "pubmed26n0001", [citation(i, a) for i, a in enumerate(articles, 40000001)])
