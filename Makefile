@@ -11,7 +11,7 @@ test: install
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 quick: install
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile -m "not slow"
 
 # It installs nothing, so that it needs no network. ARTICLES may name PubMed XML to tag instead of synthetic texts.
 gpu-check: BIN_PYTHON = $(or $(wildcard $(BIN)/python),$(PYTHON))

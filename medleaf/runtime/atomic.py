@@ -14,7 +14,7 @@ def atomic(target: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
         yield (draft := Path(folder) / target.name)
         # Without this, a power cut after the rename could leave empty files.
-        for path in draft.iterdir() if draft.is_dir() else [draft]:
+        for path in filter(Path.is_file, [draft, *draft.rglob("*")]):
             with path.open("rb") as file:
                 os.fsync(file.fileno())
         draft.replace(target)

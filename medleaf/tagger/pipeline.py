@@ -15,7 +15,6 @@ from medleaf.tagger.batching import MOST_COST, even_batches
 from medleaf.tagger.evidence import Explainer
 from medleaf.tagger.features.annotation import LABEL_BITS, Annotated
 from medleaf.tagger.features.featuriser import Batch
-from medleaf.tagger.features.vocabulary import UNKNOWN
 from medleaf.tagger.model import Calibration, Model
 from medleaf.tagger.nn.heads import DESCRIPTORS, Output
 from medleaf.text.language import is_english
@@ -92,7 +91,7 @@ def _score_batch(
 
 def _is_english(model: Model, annotated: Annotated) -> Array:
     texts, terms = annotated.texts, annotated.mentions.select(annotated.mentions.literal)
-    known = model.featuriser.annotator.vocabulary.ids(texts.tokens["form"]) != UNKNOWN
+    known = annotated.known.copy()
     # Concepts' symbols are so many that random letters spell some.
     terms = terms.select((terms.label < len(model.featuriser.mesh)) | (texts.tokens["length"][terms.start] > 4))
     known[expand_ranges(terms.start, terms.stop - terms.start)[0]] = True

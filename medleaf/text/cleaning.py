@@ -3,8 +3,14 @@
 import html
 import re
 
+_NO_ABSTRACT = {"no abstract", "no abstract available", "abstract not available", "n/a", "#n/a", "na", "nan", "null"}
 _ENTITY = re.compile(r"&(?:\w{2,31}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _ATTRIBUTES = r"""(?:\s+[\w:.-]+=(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*\s*/?>"""
+
+
+def without_placeholder(text: str) -> str:
+    """Empty if it only says that there is no abstract."""
+    return "" if len(text) < 30 and text.strip("[]. ").lower() in _NO_ABSTRACT else text
 
 
 def _tags(names: str) -> re.Pattern[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from medleaf.article import Article
-from medleaf.text.cleaning import without_notices
+from medleaf.text.cleaning import without_notices, without_placeholder
 
 SOFT_HYPHEN = "\xad"
 _MOST_METADATA_CHARS = 1000
@@ -32,7 +32,8 @@ WordRank = Callable[[str], int]
 
 def fields_to_read(article: Article, word_rank: WordRank | None = None) -> tuple[str, str, str, str]:
     """The title, abstract, keywords and journal, as `tokenize_all` takes them."""
-    title, abstract = article.title, _without_labels(without_notices(article.abstract))
+    title, abstract = without_placeholder(article.title), without_placeholder(article.abstract)
+    abstract = _without_labels(without_notices(abstract))
     if word_rank:
         title, abstract = _join_hyphenated(title, word_rank), _join_hyphenated(abstract, word_rank)
     # Each keyword is a sentence, so that no term is matched across two.

@@ -39,6 +39,7 @@ _LEAST_CASELESS_CHARS = 25  # A shorter field in capitals may be all acronyms.
 _EXCLUSION = re.compile(
     r"[.;] (?P<before>[^.,;\0]{1,80}) (?:were|was|are) excluded(?=[.;\0]| from)|[,(] ?excluding|[.;] We excluded"
 )
+_LOWER_CASE_WORD = re.compile("[a-z]{3}")  # Fewer letters are a symbol, as in pH or mRNA.
 _NO_NEW_AGE = AGE_RANGE | AGE_AVERAGE | NEGATED
 _CLAUSE = re.compile(r"[^.,;()\0]{0,60}")
 
@@ -121,8 +122,7 @@ def spelt_words(text: str) -> list[str]:
 
 
 def _in_capitals(field: str) -> bool:
-    sample = field[:120]
-    return len(sample) >= _LEAST_CASELESS_CHARS and sum(map(str.isupper, sample)) > 9 * sum(map(str.islower, sample))
+    return len(field) >= _LEAST_CASELESS_CHARS and not _LOWER_CASE_WORD.search(field)
 
 
 def _negated(forms: Array, flags: Array, text: str, start: Array, stop: Array) -> Array:

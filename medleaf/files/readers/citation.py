@@ -10,7 +10,7 @@ from medleaf.files.readers.authors import split_authors
 from medleaf.files.readers.identifiers import find_pmid, is_from_medline, parse_doi
 from medleaf.files.records import Field
 from medleaf.pubmed.xml import is_placeholder, year_in
-from medleaf.text.cleaning import plain_text
+from medleaf.text.cleaning import plain_text, without_placeholder
 
 # RIS's reference types, and what other formats call the common ones.
 _KINDS = FieldNames(
@@ -29,7 +29,6 @@ _KINDS = FieldNames(
     GEN="gen, generic, misc",
 )
 # What exports write in place of an abstract.
-_NO_ABSTRACT = {"no abstract", "no abstract available", "abstract not available", "n/a", "#n/a", "na", "nan", "null"}
 _LIST_SEPARATOR = re.compile(r"[|\n]|;(?![^()]{0,20}\))")  # but not within t(9;22)
 # Ovid's source: "Toes. 12(3):45-9, 2018 Mar." or "Toes. Vol.12(3), 2018, pp. 45-49."
 _JOURNAL = re.compile(r"(.{3,300}?)\. (?=\d|Vol\.|Conference: |\(no pagination)")
@@ -99,7 +98,7 @@ def _title(text: str) -> str:
 
 def _abstract(text: str) -> str:
     abstract = plain_text(text)
-    return "" if len(abstract) < 30 and abstract.strip("[]. ").lower() in _NO_ABSTRACT else abstract
+    return without_placeholder(abstract)
 
 
 def _listed(texts: Iterable[str], separator: re.Pattern[str] = _LIST_SEPARATOR) -> list[str]:

@@ -12,7 +12,7 @@ from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.runtime.arrays import Array, expand_ranges
 from medleaf.runtime.compiled import compiled
 from medleaf.tagger.features.mentions import UNBROKEN, WITH_GAPS, Mentions, TermIndex
-from medleaf.tagger.features.vocabulary import Vocabulary
+from medleaf.tagger.features.vocabulary import UNKNOWN, Vocabulary
 from medleaf.text.tokens import ACRONYM, JOURNAL, NEGATED, SENTENCE_START, Texts, word_hash
 
 LABEL_BITS = 20
@@ -24,6 +24,8 @@ class Annotated:
     texts: Texts
     words: Array
     """[token]: the hash of the word that the encoder and the cue phrases see."""
+    known: Array
+    """[token]: whether the word as written is in the vocabulary."""
     mentions: Mentions
     nested: Array
     """[mention]: a longer mention covers it."""
@@ -53,7 +55,7 @@ class Annotator:
 
     def annotate(self, texts: Texts) -> Annotated:
         forms, stems = self.vocabulary.case_sensitive(texts)
-        words, opens_sentence = forms.copy(), texts.flagged(SENTENCE_START)
+        words, ids, opens_sentence = forms.copy(), self.vocabulary.ids(forms), texts.flagged(SENTENCE_START)
         # Genes and drugs are listed under their symbols, so concepts are matched before acronyms are expanded.
         concepts = self.concept_terms.find(forms, stems, opens_sentence, UNBROKEN)
         concepts = replace(
@@ -61,13 +63,13 @@ class Annotator:
         )
         if self.context_rules:
             bounds = np.concatenate(([0], np.cumsum(texts.lengths)))
-            long_forms, ids = texts.tokens["long_form"].copy(), self.vocabulary.ids(forms)
+            long_forms = texts.tokens["long_form"].copy()
             _expand_acronyms(bounds, long_forms, texts.flagged(ACRONYM), ids, forms, stems, words)
         negated = texts.flagged(NEGATED * self.context_rules)
         words[negated] = 0
         mentions = Mentions.join([self.descriptor_terms.find(forms, stems, opens_sentence, WITH_GAPS), concepts])
         mentions = mentions.select(~(negated | texts.flagged(JOURNAL))[mentions.start])
-        return Annotated(texts, words, mentions, nested(mentions, len(words)), negated, self._ui_hashes)
+        return Annotated(texts, words, ids != UNKNOWN, mentions, nested(mentions, len(words)), negated, self._ui_hashes)
 
     @cached_property
     def _ui_hashes(self) -> Array:

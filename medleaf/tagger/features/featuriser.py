@@ -154,6 +154,9 @@ class Featuriser:
         share = (nodes + 1 / tree.child_count[tree.parent]) / (np.maximum(nodes, nodes[tree.parent]) + 2)
         assign = (headings + 0.5) / (np.maximum(headings, nodes[tree.shallowest[: len(headings)]]) + 1)
         frequencies = np.array([descriptor.frequency for descriptor in self.mesh.descriptors])
+        # Published frequencies are counted by name, and so miss most records of a renamed heading.
+        renamed = np.array([bool(descriptor.newer_name) for descriptor in self.mesh.descriptors])
+        frequencies = np.maximum(frequencies, renamed * np.median(frequencies))
         return [prior.astype(np.float32) for prior in (np.log(share / (1 - share)), headings, assign, frequencies)]
 
 

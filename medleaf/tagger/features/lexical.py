@@ -41,6 +41,18 @@ class LexicalFeatures:
     mention_rows: Array
     """The row of each of the `Mentions`."""
 
+    @property
+    def keys(self) -> Array:
+        return np.asarray(self.owner << LABEL_BITS | self.label)
+
+    @property
+    def mentioned(self) -> Array:
+        return np.asarray(self.keys[self.strengths[:, 0] > 0])
+
+    @property
+    def outside_stated_ages(self) -> Array:
+        return self.features[:, _AGES + 2] > 0
+
 
 def lexical_features(
     annotated: Annotated, reliability: Reliability, statistics: Statistics, links: Array, ages: Array

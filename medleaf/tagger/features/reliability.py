@@ -8,8 +8,10 @@ import numpy as np
 from medleaf.runtime.arrays import Array
 from medleaf.tagger.features.annotation import Annotated
 from medleaf.tagger.features.statistics import Statistics, collocations, term_rows
+from medleaf.text.tokens import ACRONYM, AFTER_GAP, SYMBOL, WORDLIKE
 
 _MEAN_PRECISION = 0.35
+_FEW_ARTICLES = 10
 # A word is part of a fixed phrase if it is usually this reliable, and its neighbours leave this share of that.
 _LEAST_PRECISION, _MOST_LEFT = 0.4, 0.45
 
@@ -31,6 +33,12 @@ def mention_reliability(annotated: Annotated, statistics: Statistics) -> Reliabi
     label_precision = (label_right + 2 * _MEAN_PRECISION) / (label_seen + 2)
     term_seen, term_right = statistics.term_counts.take(term_rows(mentions), axis=0).T
     precision = (term_right + 2 * label_precision * np.where(mentions.literal, 1, 0.4)) / (term_seen + 2)
+    # Counts ignore word order, so a few of "13 factors" must not discredit a name such as "factor 13".
+    texts, last = annotated.texts, mentions.stop - 1
+    numbered = (
+        mentions.literal & (last > mentions.start) & ~texts.flagged(WORDLIKE | SYMBOL | AFTER_GAP | ACRONYM)[last]
+    )
+    precision = np.maximum(precision, _MEAN_PRECISION * (numbered & (term_seen < _FEW_ARTICLES)))
 
     hashes, mention = collocations(annotated)
     rows, asked = statistics.collocation_index.find(hashes)

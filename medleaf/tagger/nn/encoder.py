@@ -13,6 +13,7 @@ from medleaf.text.tokens import FLAG_COMBINATIONS, METADATA, TITLE
 
 _PLACES = 6
 _POOLING_HEADS = 4
+_TEXTS_A_CALL = 12
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Encoded:
 
 def attend(queries: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
     """[B, queries, width]: each query's softmax-weighted sum of its own text's tokens."""
+    if len(tokens) > _TEXTS_A_CALL and tokens.is_cpu and not torch.is_grad_enabled():
+        # Texts are sorted by length, so a few at a time need little padding, which a CPU would compute like the rest.
+        parts = zip(*(tensor.split(_TEXTS_A_CALL) for tensor in (queries, tokens, padding)), strict=True)
+        lengths = [int(some.max()) for some in (padding[:, 0] == 0).sum(dim=1).split(_TEXTS_A_CALL)]
+        return torch.cat([attend(q, t[:, :n], p[..., :n]) for (q, t, p), n in zip(parts, lengths, strict=True)])
     one_head = tokens.unsqueeze(1)
     sums = nn.functional.scaled_dot_product_attention(queries.unsqueeze(1), one_head, one_head, padding.unsqueeze(1))
     return sums[:, 0]

@@ -77,8 +77,8 @@ class Network(nn.Module):
 
     def _scored(self, encoded: Encoded, opened: Opened, batch: Batch) -> Decoded:
         candidates = choose_candidates(opened, self.decoder.symbol, batch, self.config.candidates)
-        query, output_embedding = self.scorer.embeddings(candidates.descriptor, self.encoder.words)
-        logit, hidden, context = self.scorer(candidates, query, output_embedding, encoded, batch)
+        query, output_embedding, bias = self.scorer.embeddings(candidates.descriptor, self.encoder.words)
+        logit, hidden, context = self.scorer(candidates, query, output_embedding, bias, encoded, batch)
         first_pass = _descriptors(candidates, logit)
 
         slots = logit.shape[1]

@@ -19,7 +19,6 @@ class CandidateScorer(nn.Module):
     """Label-wise attention. A descriptor's embeddings are the sum of its name's words and a learned row."""
 
     name_words: Tensor
-    precomputed: Tensor | None
 
     def __init__(self, config: NetworkConfig, descriptor_count: int) -> None:
         super().__init__()
@@ -35,33 +34,34 @@ class CandidateScorer(nn.Module):
         self.refine = nn.Linear(hidden, hidden)
         self.classifier = nn.Linear(hidden, 1)
         self.dropout = nn.Dropout(0.1)
-        self.register_buffer("precomputed", None, persistent=False)
+        self.precomputed: list[Tensor] = []
         nn.init.constant_(self.classifier.bias, -2.5)
 
     @torch.no_grad()
     def precompute(self, words: Embedding) -> None:
-        """Add up every descriptor's embeddings once. The weights must not change afterwards."""
+        """Add up every descriptor's embeddings once. The weights must not change or move afterwards."""
         every = torch.arange(len(self.name_words), device=self.name_words.device)
-        self.precomputed = torch.stack(self.embeddings(every, words))
+        self.precomputed = self.embeddings(every, words)
 
-    def embeddings(self, descriptor: Tensor, words: Embedding) -> tuple[Tensor, Tensor]:
-        """Each descriptor's attention query and output embedding."""
-        if self.precomputed is not None:
-            query, output = (nn.functional.embedding(descriptor, weight) for weight in self.precomputed)
-            return query, output
+    def embeddings(self, descriptor: Tensor, words: Embedding) -> list[Tensor]:
+        """Each descriptor's attention query, its output embedding, and that embedding's part of the hidden state."""
+        if self.precomputed:
+            return [nn.functional.embedding(descriptor, weight) for weight in self.precomputed]
         distinct, group = descriptor.unique(return_inverse=True)
         ids = self.name_words[distinct]
         real = (ids != PADDING).float()
         name = words.sum(ids, real / real.sum(dim=1, keepdim=True).clamp(min=1).sqrt())
         query = torch.addcmul(self.queries(distinct), name, self.name_weights[0])
         output = torch.addcmul(self.outputs(distinct), name, self.name_weights[1])
-        return nn.functional.embedding(group, query), nn.functional.embedding(group, output)
+        bias = nn.functional.linear(output, self.from_vectors.weight[:, : output.shape[1]])
+        return [nn.functional.embedding(group, weight) for weight in (query, output, bias)]
 
     def forward(
         self,
         candidates: Candidates,
         query: Tensor,
         output: Tensor,
+        bias: Tensor,
         encoded: Encoded,
         batch: Batch,
     ) -> tuple[Tensor, Tensor, Tensor]:
@@ -80,7 +80,8 @@ class CandidateScorer(nn.Module):
         )
         hidden = (
             self.from_features(features)
-            + self.from_vectors(torch.cat((output, query * context), dim=2))
+            + nn.functional.linear(query * context, self.from_vectors.weight[:, width:])
+            + bias
             + self.from_mentions(mention_states(encoded, batch, rows))
             + pooled[..., 2 * width :]
         ).relu()
