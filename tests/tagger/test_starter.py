@@ -17,8 +17,12 @@ def starter(starter_tagger):
     return starter_tagger
 
 
-def test_fits_in_30_mb(tmp_path):
-    assert sum(path.stat().st_size for path in Registry(tmp_path).open("tagger").folder.iterdir()) <= 30_000_000
+def names(records):
+    return {record.name for record in records}
+
+
+def test_fits_in_50_mb(tmp_path):
+    assert sum(path.stat().st_size for path in Registry(tmp_path).open("tagger").folder.iterdir()) <= 50_000_000
 
 
 def test_tags_an_abstract(starter):
@@ -57,6 +61,51 @@ def test_names_and_rare_words_do_not_make_a_title_foreign(starter, title, headin
     assert heading in {tag.name for tag in starter.tag_text(title, threshold=0.1)}
 
 
+def test_gives_the_whole_record(starter):
+    article = Article(
+        title="Tirzepatide once weekly for obesity: a randomised trial",
+        abstract="We randomly assigned 600 adults with obesity to tirzepatide or placebo. Tirzepatide lowered weight.",
+    )
+    [record] = starter.predict([article])
+    assert ("Obesity", "drug therapy") in {(tag.name, one.name) for tag in record.tags for one in tag.qualifiers}
+    assert "Randomized Controlled Trial" in names(record.publication_types)
+    assert (names(record.supplementary), record.possible_rct) == ({"tirzepatide"}, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "not_given"),
+    [
+        ("Tylenol overdose", {"Acetaminophen"}, set()),
+        ("Mpox vaccination", {"Mpox (monkeypox)"}, set()),
+        ("p53", {"Tumor Suppressor Protein p53"}, set()),
+        ("Diuretics for hyper-\ntension", {"Hypertension"}, set()),
+        ("PTSD: a review", {"Stress Disorders, Post-Traumatic"}, set()),
+        ("HEART FAILURE", {"Heart Failure"}, set()),
+        ("Memory aids for older adults", {"Aged"}, {"Acquired Immunodeficiency Syndrome"}),
+        ("FISH detects HER2 amplification", {"In Situ Hybridization, Fluorescence"}, {"Fishes"}),
+        ("Advanced life support (ALS) training for paramedics", {"Humans"}, {"Amyotrophic Lateral Sclerosis"}),
+        ("Therapy dogs for exam stress. We assigned 120 undergraduates to meet dogs.", {"Humans", "Dogs"}, set()),
+        ("Exosomes as a Trojan horse", {"Exosomes"}, {"Horses"}),
+        ("120 patients aged 13 to 17 years", {"Adolescent"}, {"Child", "Adult", "Middle Aged", "Aged"}),
+        ("Osteoporosis in 600 women. Men were excluded.", {"Female"}, {"Male"}),
+        ("Anaemia in non-pregnant women", {"Anemia"}, {"Pregnancy"}),
+        ("Diabetes in rural New Mexico", {"New Mexico"}, {"Mexico"}),
+        ("Malaria in Papua New Guinea", {"Malaria"}, {"New Guinea", "Guinea Pigs"}),
+        ("Factor 13 and wound healing", {"Factor XIII"}, set()),
+    ],
+)
+def test_reads_words_in_the_sense_that_is_meant(starter, text, given, not_given):
+    found = names(starter.tag_text(abstract=text) if ":" in text else starter.tag_text(text))
+    assert (given - found, not_given & found) == (set(), set())
+
+
+@pytest.mark.parametrize(
+    ("query", "name"), [("cancer", "Neoplasms"), ("Tylenol", "Acetaminophen"), ("MRI", "Magnetic Resonance Imaging")]
+)
+def test_looks_up_everyday_words(starter, query, name):
+    assert starter.mesh.search(query)[0].name == name
+
+
 def test_an_html_entity_is_no_word(starter):
     assert starter.tag_text("Escherichia coli &amp; sepsis &#38; fever") == starter.tag_text(
         "Escherichia coli & sepsis & fever"
@@ -71,5 +120,13 @@ def test_random_letters_get_no_tags(starter):
 
 def test_keeps_its_accuracy_and_its_scores_are_probabilities(starter, data_dir):
     report = evaluate(starter, islice(indexed_articles(article_files([data_dir / "pubmed" / "valid"])), 1000))
-    assert report["micro"]["f1"] >= 0.62
+    for part, least in {
+        "micro": 0.63,
+        "qualifier_pairs": 0.38,
+        "publication_types": 0.8,
+        "supplementary": 0.45,
+    }.items():
+        assert report[part]["f1"] >= least
+    assert report["trial_filter"]["recall"] > 0.95
+    assert report["trial_filter"]["removed"] > 0.7
     assert all(abs(row["mean_score"] - row["right"]) < 0.06 for row in report["calibration"])
