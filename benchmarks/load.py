@@ -65,7 +65,8 @@ class Outcome:
 
 def expect(version: str, home: Path, articles: list[Article]) -> Expected:
     tagger = medleaf.Tagger.load(version, settings=Settings(home=home))
-    return Expected(tagger.threshold, [{tag.ui: tag.score for tag in tags} for tags in tagger.tag(articles)])
+    texts = [Article(title=one.title, abstract=one.abstract) for one in articles]  # All that the clients send.
+    return Expected(tagger.threshold, [{tag.ui: tag.score for tag in tags} for tags in tagger.tag(texts)])
 
 
 def ask(link: HTTPConnection, picks: list[int], articles: list[Article], expected: dict[str, Expected]) -> Outcome:

@@ -18,6 +18,8 @@ from tests.support.corpus import make_records
 from tests.support.gpu import simulated_gpu
 from tests.support.tagger import tiny_inputs, train_tiny
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 CAPTION = "The heart is mildly enlarged. Lungs are clear."
 REAL = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")]

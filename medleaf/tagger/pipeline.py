@@ -68,7 +68,9 @@ def score_articles(
         return list(done.items())
 
     lengths = [len(article.title) + len(article.abstract) for article in articles]
-    for scored in map_batches(score, even_batches(lengths, MOST_COST[device.type], parallel_batches())):
+    threads = parallel_batches()
+    most_cost = MOST_COST[device.type] // (min(threads, 2) if device.type == "cpu" else 1)  # Each thread holds a batch.
+    for scored in map_batches(score, even_batches(lengths, most_cost, threads)):
         yield from scored
 
 

@@ -17,6 +17,8 @@ from medleaf.training.tagger.recipe import Recipe
 from tests.support.corpus import BY_NAME, make_articles, make_mesh, write_mesh_xml, write_pubmed_xml
 from tests.support.tagger import TINY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):

@@ -11,6 +11,8 @@ from medleaf.training.captions import evaluation
 from medleaf.training.captions.config import PRESETS
 from tests.support.captions import make_reports, write_reports
 
+pytestmark = pytest.mark.slow
+
 ENLARGED = "The heart is mildly enlarged. Lungs are clear."
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests.support.corpus import make_articles, write_mesh_xml, write_pubmed_xml
 from tests.support.server import MEDLEAF, environment
 
+pytestmark = pytest.mark.slow
+
 TINY = ["--epochs=3", "--set=batch_size=16", "--set=network.width=32", "--set=network.decoder_width=16"]
 
 

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import serving
+
+pytestmark = pytest.mark.slow
 
 
 def try_tagging(page):

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.support.server import serving
 
+pytestmark = pytest.mark.slow
+
 TABS = {"Tag": "#tree li", "Search": "#grid", "Files": "#drop", "Nightly": "#articles li", "Captions": "#game-label"}
 
 

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from medleaf.files.reading import read_records
 from tests.support.exports import TEXT_WRITERS
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_dropped_export_is_tagged_downloaded_and_deleted(visit, server, stored):

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.support.corpus import make_articles
 
+pytestmark = pytest.mark.slow
+
 SEEDS = [one for one in make_articles(120, seed=7) if one.headings[0].name == "Asthma"][:10]
 
 

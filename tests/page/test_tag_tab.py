@@ -19,6 +19,8 @@ from medleaf.tagger.prediction import (
 )
 from tests.support.server import serving
 
+pytestmark = pytest.mark.slow
+
 # Each of the first characters is two UTF-16 units, and the markup must stay text.
 TEXT = {
     "title": "😀𝛼😀 Effect of aspirin on asthma in children. <img src=x>",

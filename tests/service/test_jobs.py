@@ -15,6 +15,8 @@ from medleaf.store.database import Database
 from tests.support.exports import delimited, workbook
 from tests.support.server import serving, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def upload(articles):

@@ -14,6 +14,8 @@ from medleaf.store import jobs
 from medleaf.store.database import Database
 from tests.support.server import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def mode(path):
     return stat.S_IMODE(path.stat().st_mode)

@@ -103,7 +103,7 @@ def test_a_pmid_is_fetched_and_its_text_comes_back_with_the_tags(nlm, start, art
     nlm.pages[EFETCH] = article_set([citation(123, articles[0])])
     client = start()
     answer = client.post("/mesh/tag", json={"pmid": pmid, "explain": True}).json()
-    record = text | {"journal": articles[0].journal, "year": articles[0].year, "explain": True}
+    record = text | {"journal": articles[0].journal, "explain": True}
     assert answer == client.post("/mesh/tag", json=record).json() | text | {"pmid": 123}
     assert [request.fields["id"] for request in nlm.requests] == ["123"]
 

@@ -24,6 +24,8 @@ from medleaf.store.updates import apply_records
 from medleaf.tagger.prediction import MappedDescriptor, Prediction, SuggestedConcept, SuggestedQualifier, Suggestion
 from tests.support.citations import cite, store_backlog, tag
 
+pytestmark = pytest.mark.slow
+
 CITATION_FIELDS = ("title", "abstract", "authors", "journal", "year", "volume", "issue", "pages", "doi", "pmid")
 PREDICTION = Prediction(
     "first",

@@ -16,6 +16,8 @@ from tests.support.citations import all_stored
 from tests.support.corpus import make_articles
 from tests.support.nlm import ERROR_PAGE, Reply, article_set, citation, deletion
 
+pytestmark = pytest.mark.slow
+
 TEXTS = make_articles(12, 1)
 BOOK = f"""<PubmedBookArticle><BookDocument><PMID Version="1">2</PMID>
 <Book><BookTitle>{TEXTS[1].title}</BookTitle></Book></BookDocument></PubmedBookArticle>"""

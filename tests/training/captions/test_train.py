@@ -22,6 +22,8 @@ from medleaf.training.captions.train import build_report_filter, train_captions
 from medleaf.training.run_directory import RunDirectory
 from tests.support.captions import TINY, make_reports, train_tiny_captioner, write_reports
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 
 

@@ -23,6 +23,8 @@ from medleaf.training.tagger.recipe import FINE_TUNING, PRESETS, Recipe
 from tests.support.corpus import DESCRIPTORS, QUALIFIERS, make_articles, make_records
 from tests.support.tagger import tiny_inputs, train_tiny
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 
 
