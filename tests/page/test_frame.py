@@ -21,9 +21,12 @@ def test_every_tab_fits_a_small_phone_and_is_legible(visit, server, stored, sche
     page = visit(server, "tag", viewport={"width": 320, "height": 640}, color_scheme=scheme)
     page.locator("#abstract").fill(stored[0].abstract)
     page.get_by_role("button", name="Find headings").click()
+    # An answer moves the focus, which would take it from a link between focusing that and pressing Enter.
+    expect(page.locator(TABS["Tag"]).first).to_be_visible()
     page.evaluate("location.hash = 'search'")
     page.get_by_label("Seed studies").fill(stored[0].abstract)
     page.get_by_role("button", name="Draft a search").click()
+    expect(page.locator(TABS["Search"]).first).to_be_visible()
     for name, landmark in TABS.items():
         page.get_by_role("link", name=name, exact=True).press("Enter")
         expect(page.locator(landmark).first).to_be_visible()
