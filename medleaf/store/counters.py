@@ -6,7 +6,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from medleaf.store.schema import counters
 
-Name = Literal["articles_tagged", "baseline", "changes", "chunks", "jobs"]
+Name = Literal["articles_tagged", "baseline", "changes", "chunks", "corrections", "jobs"]
 
 
 def read_counter(connection: Connection, name: Name) -> int:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
     Dialect,
     ForeignKey,
@@ -217,4 +218,28 @@ job_chunks = Table(
     Column("records", LargeBinary, nullable=False),
     Column("results", LargeBinary),
     Index(None, "job_id", "position", unique=True),
+)
+
+# What the scorecard counted on one night (UTC) for the tags of one model version. `headings` is zlib-compressed JSON.
+scores = Table(
+    "scores",
+    metadata,
+    Column("night", Date, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("counts", JSON, nullable=False),
+    Column("headings", LargeBinary, nullable=False),
+)
+
+# The PMIDs that the scorecard has dealt with, deleted ones too, so that none counts twice.
+scored = Table("scored", metadata, Column("pmid", Integer, primary_key=True, autoincrement=False))
+
+# `content` is zlib-compressed JSON, and holds all that the user gave.
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False, unique=True),
+    Column("created", Instant, nullable=False),
+    _padding(),
+    Column("content", LargeBinary, nullable=False),
 )

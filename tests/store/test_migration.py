@@ -1,6 +1,7 @@
-"""`schema-0001` holds databases that each released commit wrote, and its answers. Never write them anew.
+"""The `schema-*` folders hold databases that each released commit wrote, and its answers. Never write them anew.
 
-Each has one applied file, one that was interrupted with records in the backlog, a finished job and a queued one.
+Those of 0001 have one applied file, one that was interrupted with records in the backlog, a finished job and a queued
+one. That of 0002 has a finished job, and a file of PMIDs 1 to 7, of which 4 to 7 are not indexed yet.
 """
 
 import gzip
@@ -24,11 +25,11 @@ from tests.support.corpus import make_articles
 from tests.support.nlm import citation, deletion
 from tests.support.server import wait_for
 
-RELEASED = Path(__file__).parent.parent / "support" / "schema-0001"
+RELEASED = Path(__file__).parent.parent / "support"
 TEXTS = make_articles(12, 1)
 
 
-@pytest.fixture(params=["bd545e7", "41dc212"])
+@pytest.fixture(params=["schema-0001/bd545e7", "schema-0001/41dc212"])
 def answers(request, database_url):
     """Restore a released database at `database_url`, and give what that release answered."""
     kind, _, path = database_url.partition(":///") if database_url.startswith("sqlite") else ("postgresql", "", "")
@@ -91,3 +92,13 @@ def test_a_released_database_opens_whole_and_its_work_goes_on(answers, database_
         later = client.get("/changes", params={"after": changes["next"]}).json()["items"]
         assert {change["pmid"] for change in later} == {1, 2, 8, 9, 10, 11}
         assert (sorted(found()), found(mesh="Review[pt]", by="nlm")) == ([2, 4, 5, 6, 7, 8, 9, 10, 11], [])
+
+
+@pytest.mark.parametrize("answers", ["schema-0002/3a40561"], indirect=True)
+def test_a_database_of_schema_0002_opens_whole(answers, database_url, home):
+    settings = Settings(database_url=database_url)
+    with Database(settings) as database, database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    with TestClient(create_app(settings), base_url="http://localhost") as client:
+        for path, answer in answers.items():
+            assert as_before(client.get(path).json(), answer) == answer
