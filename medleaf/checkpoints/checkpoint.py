@@ -63,18 +63,18 @@ class Checkpoint:
         return self.manifest.version
 
     @contextmanager
-    def loading(self, kind: Kind) -> Iterator[Path]:
-        """Check every file's hash, then give the folder. A failure to make sense of it names this version."""
+    def loading(self, kind: Kind, *, only: str | None = None) -> Iterator[Path]:
+        """Check each file's hash, or one's, then give the folder. A failure to make sense of it names this version."""
         if self.manifest.kind != kind:
             raise CheckpointError(f"model {self.version} is a {self.manifest.kind} model, not a {kind} model")
-        for name, expected in self.manifest.files.items():
+        for name in [only] if only else self.manifest.files:
             try:
                 found = file_hash(self.folder / name)
             except FileNotFoundError:
                 raise CheckpointError(f"model {self.version} is damaged: {name} is missing") from None
             except OSError as error:
                 raise CheckpointError(f"model {self.version} cannot be read: {name}: {error.strerror}") from None
-            if found != expected:
+            if found != self.manifest.files[name]:
                 raise CheckpointError(f"model {self.version} is damaged: {name} does not match its recorded hash")
         try:
             yield self.folder

@@ -16,11 +16,12 @@ from tests.support.corpus import make_articles
 from tests.support.tagger import RELEASED, released_checkpoint, tiny_inputs, train_tiny
 
 
-@pytest.mark.parametrize("name", ["format-1/default", "format-1/ntd-d", "format-2/default"])
-def test_a_released_tagger_gives_the_tags_that_it_gave_whatever_the_metadata(name):
+@pytest.mark.parametrize("name", ["format-1/default", "format-1/ntd-d", "format-2/default", "format-3/default"])
+def test_a_released_tagger_gives_the_tags_that_it_gave(name):
     tagger = Tagger(released_checkpoint(name), torch.device("cpu"))
+    ignored = {} if name.startswith("format-3") else {"year": 2024, "keywords": ("mice",)}
     for case in json.loads((RELEASED / f"{name}.json").read_bytes()):
-        [tags] = tagger.tag([Article(title=case["title"], abstract=case["abstract"], year=2024, keywords=("mice",))])
+        [tags] = tagger.tag([Article(title=case["title"], abstract=case["abstract"], **ignored)])
         scores = {tag.path[-1].tree_number or tag.name: tag.score for tag in tags}
         assert scores == pytest.approx(case["scores"], abs=0.0015)
 

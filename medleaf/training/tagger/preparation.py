@@ -11,6 +11,8 @@ import safetensors.numpy
 import torch
 from rich.progress import Progress
 
+from medleaf.article import Article
+from medleaf.checkpoints.learned import LearnedArticles
 from medleaf.errors import TrainingError
 from medleaf.mesh.records import ConceptRecord
 from medleaf.mesh.tree import Tree
@@ -27,6 +29,7 @@ from medleaf.training.tagger.corpus import FOLDS, Corpus, write_corpus
 from medleaf.training.tagger.counting import Counting
 from medleaf.training.tagger.initialisation import WarmStart, new_network
 from medleaf.training.tagger.recipe import Recipe
+from medleaf.training.tagger.sources import identity
 from medleaf.training.tagger.splits import Splits
 from medleaf.training.tagger.targets import Labeller
 from medleaf.training.tagger.word_vectors import train_node_vectors, train_word_vectors
@@ -46,11 +49,18 @@ class Preparation:
     run: RunDirectory
     progress: Progress
 
-    def corpus(self, labeller: Labeller) -> Corpus:
+    def corpus(self, labeller: Labeller, learned: LearnedArticles) -> Corpus:
+        """Its folder also holds `learned`, with its articles added."""
+
+        def recorded(article: Article) -> Article:
+            learned.add(identity(article))
+            return article
+
         def write(folder: Path) -> None:
             log.info("Reading the articles")
             files = self.progress.track(self.splits.train, description="Reading files")
-            write_corpus(folder, self.splits.training_articles(files), labeller)
+            write_corpus(folder, map(recorded, self.splits.training_articles(files)), labeller)
+            learned.save(folder)
 
         corpus = Corpus(self.run.stage("corpus", write))
         if len(corpus) < LEAST_ARTICLES:

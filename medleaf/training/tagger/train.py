@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.progress import Progress
 
 from medleaf.checkpoints.checkpoint import Checkpoint, file_hash
+from medleaf.checkpoints.learned import LearnedArticles
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError
 from medleaf.mesh.reading import Edition
@@ -66,7 +67,9 @@ def train_tagger(inputs: Inputs, recipe: Recipe, settings: Settings, progress: P
     ):
         with group.main_process_first():
             preparation = Preparation(splits, concepts, base, recipe, run, progress)
-            corpus = preparation.corpus(labeller)
+            corpus = preparation.corpus(
+                labeller, LearnedArticles.load(inputs.base) if inputs.base else LearnedArticles()
+            )
             model, featurisers = preparation.starting_model(corpus)
         model.network.to(group.device)
         validation = Validation(model, splits.valid, labeller)
@@ -79,9 +82,14 @@ def train_tagger(inputs: Inputs, recipe: Recipe, settings: Settings, progress: P
         counts = corpus.counts("targets")
         learnt = [name for name in TARGETS if counts[name] >= LEAST_ARTICLES or name in model.calibration.thresholds]
         calibration, f1 = validation.calibrate(learnt, model.calibration)
+
+        def write(folder: Path) -> None:
+            replace(model, calibration=calibration).save(folder)
+            LearnedArticles.read(corpus.folder).save(folder)
+
         return Registry(settings.home).publish(
             "tagger",
-            replace(model, calibration=calibration).save,
+            write,
             seed=recipe.seed,
             settings=recipe.model_dump() | {"network": model.network.config.model_dump()},
             data=data | {"articles": len(corpus), "valid_articles": len(splits.valid)},
