@@ -22,8 +22,9 @@ from medleaf.mesh.tree import Tree
 from medleaf.runtime.atomic import atomic
 from medleaf.runtime.device import prepare_device
 from medleaf.settings import load_settings
+from medleaf.tagger.agreement import Agreement
 from medleaf.tagger.tagger import Tagger
-from medleaf.training.tagger.metrics import Agreement, semantic_distance
+from medleaf.training.tagger.metrics import semantic_distance
 from medleaf.training.tagger.recipe import Recipe
 from medleaf.training.tagger.sources import article_files, indexed_articles
 from medleaf.training.tagger.train import Inputs, train_tagger

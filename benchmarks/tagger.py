@@ -15,7 +15,7 @@ import psutil
 from medleaf.settings import load_settings
 from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tagger import Tagger
-from medleaf.training.tagger.metrics import Scorecard
+from medleaf.training.tagger.metrics import Evaluation
 from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.server import serving
 
@@ -44,7 +44,7 @@ def main() -> None:
     articles = list(islice(indexed_articles(article_files(args.articles)), args.limit))
     texts = [{"title": article.title, "abstract": article.abstract} for article in articles]
 
-    scorecard = Scorecard(Tagger.load().model.featuriser, threshold=0)
+    evaluation = Evaluation(Tagger.load().model.featuriser, threshold=0)
 
     # Empty values keep the server off the user's own key, database and broker.
     with (
@@ -58,11 +58,11 @@ def main() -> None:
             batch_seconds += seconds
             memory = max(memory, process.memory_info().rss)
             for result in answer["results"]:
-                scorecard.add(articles[result["id"]], Prediction.from_dict(result))
+                evaluation.add(articles[result["id"]], Prediction.from_dict(result))
         latencies = [post(link, "/mesh/tag", text)[1] * 1e3 for text in texts[:SINGLE_REQUESTS]]
         memory = max(memory, process.memory_info().rss)
 
-    report, (median, slow) = scorecard.report(), np.percentile(latencies, [50, 99])
+    report, (median, slow) = evaluation.report(), np.percentile(latencies, [50, 99])
     print(f"{answer['model']} on {len(articles):,} articles")
     for part in ("micro", "qualifier_pairs", "publication_types", "supplementary", "trial_filter"):
         print(f"{part}: {report[part]}")

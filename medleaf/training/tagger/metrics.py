@@ -1,7 +1,7 @@
 """How well predictions agree with NLM's indexing. An article counts for a field only if its record gives that field."""
 
 from collections import Counter
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,45 +10,12 @@ from medleaf.article import Article
 from medleaf.mesh.check_tags import CHECK_TAGS
 from medleaf.mesh.tree import CATEGORIES, ROOT, TREELESS, Tree
 from medleaf.runtime.arrays import Array
+from medleaf.tagger.agreement import PARTS, SCREENING_TYPES, TRIAL, Agreement, compared_labels
 from medleaf.tagger.features.featuriser import Featuriser
 from medleaf.tagger.prediction import Prediction
 
 _FREQUENCIES = {"0": 0, "1-4": 1, "5-19": 5, "20-99": 20, "100-999": 100, "1000+": 1000}
 _SCORE_BINS = 10
-_TRIAL = "Randomized Controlled Trial"
-_SCREENING_TYPES = _TRIAL, "Review", "Systematic Review", "Meta-Analysis", "Case Reports"
-
-
-class Agreement:
-    """Counts hits heading by heading. A true heading that the model's MeSH lacks is a miss."""
-
-    def __init__(self) -> None:
-        self.true: Counter[str] = Counter()
-        self.given: Counter[str] = Counter()
-        self.right: Counter[str] = Counter()
-
-    def add(self, true: set[str], given: set[str]) -> None:
-        self.true.update(true)
-        self.given.update(given)
-        self.right.update(true & given)
-
-    def headings(self) -> set[str]:
-        return self.true.keys() | self.given.keys()
-
-    def micro(self, among: Iterable[str] | None = None) -> dict[str, float]:
-        uis = self.headings() if among is None else set(among)
-        true, given, right = (sum(counts[ui] for ui in uis) for counts in (self.true, self.given, self.right))
-        return {
-            "precision": round(right / max(given, 1), 4),
-            "recall": round(right / max(true, 1), 4),
-            "f1": round(2 * right / max(true + given, 1), 4),
-            "headings": true,
-        }
-
-    def macro_f1(self) -> float:
-        """The mean over every heading that was true or given at least once."""
-        scores = [2 * self.right[ui] / (self.true[ui] + self.given[ui]) for ui in self.headings()]
-        return round(sum(scores) / max(len(scores), 1), 4)
 
 
 def semantic_distance(tree: Tree, true: Array, given: Array) -> float:
@@ -66,13 +33,14 @@ def semantic_distance(tree: Tree, true: Array, given: Array) -> float:
     return float(nearest.mean())
 
 
-class Scorecard:
+class Evaluation:
     """All of an evaluation's figures, gathered an article at a time."""
 
     def __init__(self, featuriser: Featuriser, threshold: float) -> None:
         self.featuriser, self.threshold = featuriser, threshold
         self.articles = 0
-        self._all, self._major, self._pairs, self._types, self._concepts = (Agreement() for _ in range(5))
+        self._parts = {part: Agreement() for part in PARTS}
+        self._all = self._parts["descriptors"]
         self._filtered: Counter[tuple[bool, bool]] = Counter()  # By whether it is a trial, and whether it is kept.
         self._distance_sum, self._distance_count = 0.0, 0
         self._bins = np.zeros((_SCORE_BINS, 3))  # Tags, the sum of their scores, and how many were right.
@@ -82,16 +50,10 @@ class Scorecard:
         true, scored = {heading.ui for heading in article.headings}, prediction.tags
         tags = [tag for tag in scored if tag.score >= self.threshold]
         self.articles += 1
-        self._all.add(true, {tag.ui for tag in tags})
-        if major := {heading.ui for heading in article.headings if heading.major}:
-            self._major.add(major, {tag.ui for tag in tags if tag.major})
-        if pairs := {f"{one.ui}/{qualifier.ui}" for one in article.headings for qualifier in one.qualifiers}:
-            self._pairs.add(pairs, {f"{tag.ui}/{qualifier.ui}" for tag in tags for qualifier in tag.qualifiers})
-        if types := set(article.publication_types):
-            self._types.add(types, {one.name for one in prediction.publication_types})
-            self._filtered[_TRIAL in types, prediction.possible_rct] += 1
-        if article.supplementary is not None:
-            self._concepts.add({one.ui for one in article.supplementary}, {one.ui for one in prediction.supplementary})
+        for part, labels in compared_labels(article, replace(prediction, tags=tuple(tags))).items():
+            self._parts[part].add(*labels)
+        if article.publication_types:
+            self._filtered[TRIAL in article.publication_types, prediction.possible_rct] += 1
         index = self.featuriser.mesh.index
         if known := [index[ui] for ui in true if ui in index]:
             given = np.array([index[tag.ui] for tag in tags], dtype=np.int64)
@@ -122,10 +84,7 @@ class Scorecard:
             "semantic_distance": round(self._distance_sum / max(self._distance_count, 1), 4),
             "check_tags": self._all.micro(check_tags),
             "without_check_tags": self._all.micro(self._all.headings() - check_tags),
-            "major": self._major.micro(),
-            "qualifier_pairs": self._pairs.micro(),
-            "publication_types": self._types.micro(_SCREENING_TYPES),
-            "supplementary": self._concepts.micro(),
+            **{part: agreement.micro() for part, agreement in self._parts.items() if part != "descriptors"},
             "trial_filter": {
                 "trials": (trials := self._filtered[True, True] + self._filtered[True, False]),
                 "recall": round(self._filtered[True, True] / max(trials, 1), 4),
@@ -134,7 +93,7 @@ class Scorecard:
                 ),
             },
             "by_check_tag": {mesh.descriptors[mesh.index[ui]].name: self._all.micro([ui]) for ui in sorted(check_tags)},
-            "by_publication_type": {name: self._types.micro([name]) for name in _SCREENING_TYPES},
+            "by_publication_type": {name: self._parts["publication_types"].micro([name]) for name in SCREENING_TYPES},
             "by_frequency": {name: self._all.micro(uis) for name, uis in by_frequency.items() if uis},
             "by_category": {name: self._all.micro(uis) for name, uis in by_category.items() if uis},
             "calibration": [

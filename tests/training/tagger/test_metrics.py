@@ -7,7 +7,7 @@ from scipy.sparse import csgraph, csr_array
 from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.mesh.tree import Tree
 from medleaf.tagger.prediction import Prediction, SuggestedConcept, SuggestedQualifier, Suggestion, Tag
-from medleaf.training.tagger.metrics import Scorecard, semantic_distance
+from medleaf.training.tagger.metrics import Evaluation, semantic_distance
 from tests.support.corpus import BY_NAME, make_mesh
 
 TREE = Tree(make_mesh())
@@ -26,12 +26,12 @@ def test_each_field_is_scored_only_where_the_record_gives_it(tiny_tagger):
     trial, asthma = "Randomized Controlled Trial", BY_NAME["Asthma"].ui
     tag = Tag(asthma, "Asthma", 0.9, False, (), tuple(SuggestedQualifier(ui, "", 0.5, False) for ui in ("Q1", "Q2")))
     prediction = Prediction("v", (tag,), (Suggestion("", trial, 0.9),), (SuggestedConcept("C1", "", 0.9),))
-    scorecard = Scorecard(tiny_tagger.model.featuriser, threshold=0.5)
+    evaluation = Evaluation(tiny_tagger.model.featuriser, threshold=0.5)
     headings = (Heading(asthma, qualifiers=(Qualifier("Q1"),)),)
-    scorecard.add(Article(headings=headings, publication_types=(trial,), supplementary=(Concept("C1"),)), prediction)
-    scorecard.add(Article(headings=(Heading(asthma),)), prediction)
-    scorecard.add(Article(publication_types=("Review",), supplementary=()), Prediction("v", possible_rct=False))
-    report = scorecard.report()
+    evaluation.add(Article(headings=headings, publication_types=(trial,), supplementary=(Concept("C1"),)), prediction)
+    evaluation.add(Article(headings=(Heading(asthma),)), prediction)
+    evaluation.add(Article(publication_types=("Review",), supplementary=()), Prediction("v", possible_rct=False))
+    report = evaluation.report()
     assert (report["qualifier_pairs"]["precision"], report["qualifier_pairs"]["recall"]) == (0.5, 1)
     assert (report["publication_types"]["precision"], report["publication_types"]["recall"]) == (1, 0.5)
     assert report["supplementary"]["f1"] == 1
@@ -45,10 +45,10 @@ def test_a_report_worked_by_hand(tiny_tagger):
     def tags(**scores):
         return Prediction("v", tuple(Tag(BY_NAME[n].ui, n, score, n != "Humans", ()) for n, score in scores.items()))
 
-    scorecard = Scorecard(tiny_tagger.model.featuriser, threshold=0.5)
-    scorecard.add(article("Asthma", "Humans"), tags(Asthma=0.95, Humans=0.95, Pneumonia=0.65, Aspirin=0.25))
-    scorecard.add(article("Ibuprofen", "Humans"), tags())
-    report = scorecard.report()
+    evaluation = Evaluation(tiny_tagger.model.featuriser, threshold=0.5)
+    evaluation.add(article("Asthma", "Humans"), tags(Asthma=0.95, Humans=0.95, Pneumonia=0.65, Aspirin=0.25))
+    evaluation.add(article("Ibuprofen", "Humans"), tags())
+    report = evaluation.report()
 
     assert report["micro"] == {"precision": 0.6667, "recall": 0.5, "f1": 0.5714, "headings": 4}
     assert report["macro_f1"] == pytest.approx((1 + 2 / 3 + 0 + 0) / 4, abs=1e-4)
