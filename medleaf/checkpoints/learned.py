@@ -21,10 +21,15 @@ class LearnedArticles:
     def __init__(self, bits: bytes = b"") -> None:
         self._bits = bytearray(bits or _BITS // 8)
 
+    @staticmethod
+    def is_kept_by(checkpoint: Checkpoint) -> bool:
+        """False for a version that was trained before release 0.3.0."""
+        return _FILE in checkpoint.manifest.files
+
     @classmethod
     def load(cls, checkpoint: Checkpoint) -> "LearnedArticles":
-        """Empty for a version that was trained before release 0.3.0, as those kept no such record."""
-        if _FILE not in checkpoint.manifest.files:
+        """Empty for a version that kept no such record."""
+        if not cls.is_kept_by(checkpoint):
             return cls()
         with checkpoint.loading("tagger", only=_FILE) as folder:
             return cls.read(folder)

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +15,14 @@ from medleaf.runtime.atomic import atomic
 STARTERS = Path(__file__).parent.parent / "starters"
 STARTER = "starter"
 """The name that stands for whichever starter the installed release ships."""
+
+
+def day_made(version: str) -> date | None:
+    """The day (UTC) in a version's name, which outlasts its folder. None if `publish` did not give this name."""
+    try:
+        return datetime.strptime(version.split("-")[1], "%Y%m%d").date()
+    except (IndexError, ValueError):
+        return None
 
 
 class Registry:

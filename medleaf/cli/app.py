@@ -14,6 +14,7 @@ from medleaf.cli import (
     export,
     models,
     nightly,
+    scorecard,
     serve,
     strategy,
     tag,
@@ -40,6 +41,7 @@ app.command()(nightly.nightly)
 app.command()(nightly.retag)
 app.command()(nightly.migrate)
 app.command()(export.export)
+app.command()(scorecard.scorecard)
 app.add_typer(captions.app, name="captions")
 app.add_typer(download.app, name="download")
 app.add_typer(models.app, name="models")

@@ -18,7 +18,19 @@ from medleaf.service.pages import add_pages
 from medleaf.service.problems import add_problem_handlers
 from medleaf.service.queues import CaptionsQueue, TaggingQueue, WorkQueue
 from medleaf.service.request_logging import RequestLogging
-from medleaf.service.routes import articles, captions, descriptors, export, jobs, runs, status, strategy, tagging
+from medleaf.service.routes import (
+    articles,
+    captions,
+    corrections,
+    descriptors,
+    export,
+    jobs,
+    runs,
+    scorecard,
+    status,
+    strategy,
+    tagging,
+)
 from medleaf.settings import Settings
 
 ROUTERS = (
@@ -26,9 +38,11 @@ ROUTERS = (
     export.router,
     descriptors.router,
     strategy.router,
+    corrections.router,
     jobs.router,
     articles.router,
     runs.router,
+    scorecard.router,
     captions.router,
     status.router,
 )

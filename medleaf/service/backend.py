@@ -17,6 +17,7 @@ from medleaf.settings import Settings
 from medleaf.store import backlog, jobs, runs
 from medleaf.store.counters import read_counter
 from medleaf.store.database import Database
+from medleaf.store.scorecard import Scores, read_scores
 from medleaf.worker.broker import Broker
 from medleaf.worker.context import Context
 from medleaf.worker.jobs import tag_job_chunk
@@ -35,6 +36,7 @@ class Metrics:
     articles_tagged: int
     last_good_night: datetime | None
     chunks_waiting: int
+    scores: Scores
 
 
 class ThreadPool:
@@ -59,7 +61,7 @@ class ThreadPool:
 
 
 class Backend:
-    """One thread here erases deleted jobs from the disk and, with no broker, another runs the batch jobs."""
+    """One thread here erases deleted texts from the disk and, with no broker, another runs the batch jobs."""
 
     def __init__(self, settings: Settings, tagger: Callable[[], "Tagger"]) -> None:
         self.database = Database(settings, query_seconds=QUERY_SECONDS)
@@ -71,7 +73,7 @@ class Backend:
         self._messages = ThreadPool(4)
         context, sweep = Context(self.database, tagger), settings.sweep_seconds
         self._jobs = BackgroundTask("batch jobs", lambda: tag_job_chunk(context), retry=sweep, idle=sweep)
-        self._eraser = BackgroundTask("erasing deleted jobs", self._erase, retry=sweep)
+        self._eraser = BackgroundTask("erasing deleted texts", self._erase, retry=sweep)
 
     async def __aenter__(self) -> Self:
         self._eraser.start()
@@ -90,12 +92,16 @@ class Backend:
 
         return await self.queries.run(call)
 
-    async def delete_job(self, job_id: str) -> None:
-        def call() -> None:
+    async def write(self, change: Callable[[Connection], Result]) -> Result:
+        def call() -> Result:
             with self.database.writing() as connection:
-                jobs.delete_job(connection, job_id)
+                return change(connection)
 
-        await self.queries.run(call)
+        return await self.queries.run(call)
+
+    async def erase(self, deletion: Callable[[Connection], None]) -> None:
+        """Delete a user's text, and have it wiped from the disk."""
+        await self.write(deletion)
         self._eraser.wake()
 
     async def outages(self) -> dict[str, UnavailableError | None]:
@@ -121,7 +127,8 @@ class Backend:
 
         def read(connection: Connection) -> Metrics:
             waiting = len(jobs.waiting_chunks(connection)) + len(backlog.waiting_chunks(connection))
-            return Metrics(read_counter(connection, "articles_tagged"), runs.last_success(connection), waiting)
+            tagged = read_counter(connection, "articles_tagged")
+            return Metrics(tagged, runs.last_success(connection), waiting, read_scores(connection))
 
         try:
             return await self.read(read)

@@ -12,6 +12,11 @@ from prometheus_client import (
 
 from medleaf.service import backend
 from medleaf.service.queues import WorkQueue
+from medleaf.store.scorecard import Scores
+from medleaf.store.scoring import OUTCOMES
+
+SCORED_VERSIONS = 5
+"""Only the newest have a label, so that the number of series does not grow with each model that is learned."""
 
 
 class Metrics:
@@ -54,4 +59,25 @@ class Metrics:
             )
             nightly = Counter("medleaf_nightly_articles_tagged", "Articles tagged into the store.", registry=scrape)
             nightly.inc(stored.articles_tagged)
+            _add_scores(stored.scores, scrape)
         return generate_latest(self.registry) + generate_latest(scrape)
+
+
+def _add_scores(scores: Scores, scrape: CollectorRegistry) -> None:
+    """A figure that is undefined has no series, where 0 would look like a bad score."""
+    about = "Tagged articles for which NLM's indexing then arrived."
+    articles = Counter("medleaf_scorecard_articles", about, ["outcome"], registry=scrape)
+    for outcome in OUTCOMES:
+        articles.labels(outcome).inc(getattr(scores.total, outcome))
+    newest = [model for model in scores.models if model.scored][-SCORED_VERSIONS:]
+    last_night = [night for night in scores.nights if night.scored][-1:]
+    for figure in ("precision", "recall", "f1"):
+        about = f"Micro-averaged {figure} against NLM's indexing"
+        by_model = Gauge(f"medleaf_scorecard_{figure}", f"{about}.", ["part", "model"], registry=scrape)
+        about += ", on the last night that scored any article."
+        latest = Gauge(f"medleaf_scorecard_last_night_{figure}", about, ["part"], registry=scrape)
+        series = [(by_model, one.parts, [one.model]) for one in newest]
+        for gauge, parts, labels in [*series, *((latest, one.parts, []) for one in last_night)]:
+            for part, score in parts.items():
+                if (value := getattr(score, figure)) is not None:
+                    gauge.labels(part, *labels).set(value)

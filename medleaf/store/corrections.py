@@ -73,6 +73,18 @@ class SavedCorrection:
     created: datetime
     correction: Correction
 
+    def as_dict(self) -> dict[str, Any]:
+        """As the API and an export give it."""
+        correction, article = self.correction, self.correction.article
+        return {
+            "id": self.id,
+            "created": self.created,
+            "pmid": int(article.pmid) if article.pmid else None,
+            **{name: getattr(article, name) for name in ("title", "abstract", "journal", "year", "keywords")},
+            **{name: [{"ui": one.ui, "name": one.name} for one in getattr(correction, name)] for name in DECISIONS},
+            "model": correction.model,
+        }
+
 
 def add_correction(connection: Connection, correction: Correction) -> SavedCorrection:
     key = {"id": uuid4().hex, "number": increase_counter(connection, "corrections")}

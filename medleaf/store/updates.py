@@ -14,6 +14,7 @@ from medleaf.store import backlog
 from medleaf.store.articles import Stored, read_articles, write_articles
 from medleaf.store.citations import pack_citation, unpack_citation
 from medleaf.store.schema import ledger, set_aside
+from medleaf.store.scoring import Scorer
 
 
 class _Version(NamedTuple):
@@ -24,7 +25,9 @@ class _Version(NamedTuple):
     citation: Citation | None
 
 
-def apply_records(connection: Connection, records: Sequence[Citation | Deletion], file_number: int) -> Counter[str]:
+def apply_records(
+    connection: Connection, records: Sequence[Citation | Deletion], file_number: int, scorer: Scorer | None = None
+) -> Counter[str]:
     """Delete, update, or queue for the tagger if the text is new. Return a count for each outcome.
 
     Of each version the latest file's record wins, and of each PMID the highest version that is not deleted.
@@ -51,6 +54,8 @@ def apply_records(connection: Connection, records: Sequence[Citation | Deletion]
             current.pop(record.pmid, None)
             current |= {record.pmid: winner} if winner else {}
     _write_ledger(connection, versions, current)
+    if scorer:
+        scorer.add(connection, [(stored[pmid].citation, current[pmid]) for pmid in stored if pmid in current])
 
     written: dict[int, Stored | None] = {}
     queued = []

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import BinaryIO, cast
 
 from medleaf.article import MAX_TEXT_CHARS
+from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError, MedleafError, UnavailableError, UpstreamError, without_message
 from medleaf.pubmed.transfer import open_client
 from medleaf.pubmed.updates import Source, UpdateFile
@@ -16,6 +17,7 @@ from medleaf.pubmed.xml import BadRecord, Citation, Deletion, read_pubmed_xml
 from medleaf.store import cursor, runs
 from medleaf.store.claims import claim
 from medleaf.store.runs import Run
+from medleaf.store.scoring import Scorer
 from medleaf.store.updates import apply_records
 from medleaf.worker.baseline import remove_dropped
 from medleaf.worker.chunks import NOT_THE_RECORDS_FAULT, UNUSABLE
@@ -90,9 +92,10 @@ def _apply_file(context: Context, source: Source, run: Run, file: UpdateFile) ->
             runs.change_run(connection, run.id)
             done = cursor.start_file(connection, file, checksum, run.id)
         records = islice(_records(cast(BinaryIO, stream), file.name), done, None)
+        scorer = Scorer(Registry(context.settings.home), night=run.started.date())
         while batch := list(islice(records, context.settings.chunk_size)):
             context.heartbeat()
-            if _apply_batch(context, run, file, batch):
+            if _apply_batch(context, run, file, scorer, batch):
                 context.wake()
     drain(context)
     with context.database.writing() as connection:
@@ -100,14 +103,16 @@ def _apply_file(context: Context, source: Source, run: Run, file: UpdateFile) ->
         return runs.change_run(connection, run.id, files=[*run.files, file.name])
 
 
-def _apply_batch(context: Context, run: Run, file: UpdateFile, batch: Sequence[Citation | Deletion | BadRecord]) -> int:
+def _apply_batch(
+    context: Context, run: Run, file: UpdateFile, scorer: Scorer, batch: Sequence[Citation | Deletion | BadRecord]
+) -> int:
     """Return how many records were queued. A batch that the database refuses is tried a record at a time."""
     bad = [record for record in batch if isinstance(record, BadRecord)]
     sound = [record for record in batch if not isinstance(record, BadRecord)]
     try:
         with context.database.writing() as connection:
             runs.change_run(connection, run.id)
-            counts = apply_records(connection, sound, file.number)
+            counts = apply_records(connection, sound, file.number, scorer)
             cursor.count_records(connection, file.number, counts, bad)
         if sound:
             context.failures.end()
@@ -118,7 +123,7 @@ def _apply_batch(context: Context, run: Run, file: UpdateFile, batch: Sequence[C
         log.error("records of %s could not be stored\n%s", file.name, without_message(error))
     context.failures.extend()
     singly = batch if len(batch) > 1 else [BadRecord(str(sound[0].pmid), UNUSABLE)]
-    return sum(_apply_batch(context, run, file, [record]) for record in singly)
+    return sum(_apply_batch(context, run, file, scorer, [record]) for record in singly)
 
 
 def _records(stream: BinaryIO, name: str) -> Iterator[Citation | Deletion | BadRecord]:

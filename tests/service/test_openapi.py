@@ -56,12 +56,15 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles,
     for command in ("migrate", "nightly"):
         subprocess.run([*MEDLEAF, command], env=environment(home, **settings), check=True)
     with serving(home, api_key="sesame", **settings) as server:
-        # No generator would guess a job's id, so each route that takes one is given a job of its own.
+        # No generator would guess an id, so each route that takes one is given a job or a correction of its own.
         upload = {"file": ("a.xml", article_set([citation(1, articles[0])]))}
         with (tmp_path / "schemathesis.toml").open("w") as config:
             for name in ("GET /jobs/{id}", "GET /jobs/{id}/results", "DELETE /jobs/{id}"):
                 job = server.client.post("/jobs", files=upload).json()["id"]
                 config.write(f'[[operations]]\ninclude-name = "{name}"\nparameters.id = "{job}"\n')
+            for name in ("GET /corrections/{id}", "DELETE /corrections/{id}"):
+                saved = server.client.post("/corrections", json={"title": "Asthma", "added": ["Asthma"]}).json()["id"]
+                config.write(f'[[operations]]\ninclude-name = "{name}"\nparameters.id = "{saved}"\n')
         options = {
             "--header": "Authorization: Bearer sesame",
             "--checks": ",".join(CHECKS),
@@ -74,7 +77,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles,
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         command += [f"{name}={value}" for name, value in options.items()]
         # The other routes use no database, so once is enough for them.
-        tags = ["PubMed", "Jobs"] if database_url.startswith("postgresql") else []
+        tags = ["PubMed", "Jobs", "Corrections"] if database_url.startswith("postgresql") else []
         command += [f"--include-tag={tag}" for tag in tags]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr

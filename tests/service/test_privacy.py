@@ -1,4 +1,4 @@
-"""Uploaded texts are private: on disk while a job exists, and gone when it is deleted."""
+"""Uploads and corrections are private: on disk while they exist, and gone when they are deleted."""
 
 import random
 import re
@@ -8,13 +8,19 @@ import tempfile
 from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
 from medleaf.settings import Settings, load_settings
 from medleaf.store import jobs
 from medleaf.store.database import Database
+from medleaf.store.schema import corrections
 from tests.support.server import wait_for
 
 pytestmark = pytest.mark.slow
+
+
+def on_disk(home):
+    return b"".join(path.read_bytes() for path in home.glob("medleaf.db*") if path.is_file())
 
 
 def mode(path):
@@ -53,21 +59,30 @@ def test_an_upload_is_never_in_a_file_that_a_kill_would_leave(client, tmp_path, 
 
 
 def test_a_deleted_job_leaves_no_trace_and_gives_its_space_back(client, home):
-    def on_disk():
-        return b"".join(path.read_bytes() for path in home.glob("medleaf.db*") if path.is_file())
-
     client.app.state.backend.database.erase_deleted()
-    empty = len(on_disk())
+    empty = len(on_disk(home))
     noise = random.Random(0).randbytes(500_000).hex()
     upload = f'{{"title": "Asthma", "note": "{noise}"}}'
     path = client.post("/jobs", files={"file": ("Zebrawood.jsonl", upload)}).headers["Location"]
     wait_for(lambda: client.get(path).json()["state"] == "done", "the job")
     with client.app.state.backend.database.reading() as connection:  # a reader that outlasts the request
         secrets = [b"Zebrawood", jobs.read_chunk(connection, path.split("/")[-1], 0)[0][-200:-100]]
-        assert all(secret in on_disk() for secret in secrets)
+        assert all(secret in on_disk(home) for secret in secrets)
         assert client.delete(path).status_code == 204
-    wait_for(lambda: not any(secret in on_disk() for secret in secrets), "the text to be erased", 15)
-    assert len(on_disk()) < empty + 100_000
+    wait_for(lambda: not any(secret in on_disk(home) for secret in secrets), "the text to be erased", 15)
+    assert len(on_disk(home)) < empty + 100_000
+
+
+def test_a_deleted_correction_leaves_no_trace(client, home):
+    paths = [
+        client.post("/corrections", json={"title": name, "added": ["Asthma"]}).headers["Location"] for name in "ab"
+    ]
+    with client.app.state.backend.database.reading() as connection:
+        deleted, kept = connection.scalars(select(corrections.c.content).order_by(corrections.c.number))
+    assert deleted in on_disk(home)
+    assert client.delete(paths[0]).status_code == 204
+    wait_for(lambda: deleted not in on_disk(home), "the text to be erased", 15)
+    assert kept in on_disk(home)
 
 
 def test_no_copy_of_a_deleted_job_stays_where_sqlite_moved_rows_between_pages(tmp_path):

@@ -162,7 +162,7 @@ async def get_job_results(id: JobId, backend: BackendDep, format: Format = Forma
 @router.delete("/jobs/{id}", status_code=204)
 async def delete_job(id: JobId, backend: BackendDep) -> None:
     """Stop a job, and remove its text and results."""
-    await backend.delete_job(id)
+    await backend.erase(lambda connection: jobs.delete_job(connection, id))
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:

@@ -53,6 +53,6 @@ async def ready(models: ModelsDep) -> Status:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(metrics: MetricsDep, backend: BackendDep) -> Response:
-    """Latency, queue depth, articles tagged and the time of the last good night, for Prometheus."""
+    """Latency, queue depth, articles tagged, the time of the last good night and the scorecard, for Prometheus."""
     servers_up, stored = await asyncio.gather(backend.health(), backend.metrics())
     return Response(metrics.exposition(servers_up, stored), media_type=CONTENT_TYPE_LATEST)

@@ -58,12 +58,19 @@ def _one_message(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         raise ValueError(f"should be an integer, or a string of at most {MAX_ID_CHARS} characters") from None
 
 
+def no_boolean(value: Any) -> Any:
+    """Numbers may come as strings, as PMIDs often do, but `true` must not pass for 1."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
 CallersId = Annotated[
     Annotated[str, Field(max_length=MAX_ID_CHARS)] | Annotated[int, Field(strict=True)], WrapValidator(_one_message)
 ]
 
 
-class _Text(BaseModel, extra="forbid"):
+class TextFields(BaseModel, extra="forbid"):
     title: str | None = None
     abstract: str | None = Field(None, description=f"With the title, at most {MAX_TEXT_CHARS:,} characters.")
     journal: str | None = Field(None, max_length=1000, description="Its title in full.")
@@ -95,19 +102,13 @@ class _Options(BaseModel, extra="forbid"):
     check_tags: bool = Field(True, description="False leaves out Humans, Female, Adult and the other check tags.")
     explain: bool = Field(False, description="Add the words behind each tag.")
 
-    @field_validator("limit", "threshold", "pmid", mode="before", check_fields=False)
-    @classmethod
-    def _is_no_boolean(cls, value: Any) -> Any:
-        """Numbers may come as strings, as PMIDs often do, but `true` must not pass for 1."""
-        if isinstance(value, bool):
-            raise ValueError("should be a number")
-        return value
+    _are_no_booleans = field_validator("limit", "threshold", "pmid", mode="before", check_fields=False)(no_boolean)
 
     def options(self) -> TagOptions:
         return TagOptions(**self.model_dump(include=set(_Options.model_fields), exclude_none=True))
 
 
-class TagRequest(_Options, _Text):
+class TagRequest(_Options, TextFields):
     pmid: int | None = Field(None, ge=1, le=MAX_PMID, description="Fetch the text from PubMed instead.")
 
     @model_validator(mode="after")
@@ -120,7 +121,7 @@ class TagRequest(_Options, _Text):
         return self
 
 
-class Document(_Text):
+class Document(TextFields):
     id: CallersId = Field(description="Given back with the tags.")
 
 

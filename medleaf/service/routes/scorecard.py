@@ -1,0 +1,24 @@
+"""The scorecard."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from medleaf.service.backend import BackendDep
+from medleaf.store.scorecard import Scorecard, read_scorecard
+
+router = APIRouter(tags=["PubMed"])
+
+
+class ScorecardQuery(BaseModel, extra="forbid"):
+    model: str | None = Field(None, pattern=r"^[\w.-]{1,200}$", description="Only the tags of this version.")
+    since: date | None = Field(None, description="The first night.")
+    until: date | None = Field(None, description="The last night.")
+
+
+@router.get("/scorecard")
+async def get_scorecard(asked: Annotated[ScorecardQuery, Query()], backend: BackendDep) -> Scorecard:
+    """How Medleaf's tags compared with NLM's indexing, when that arrived for articles that were tagged earlier."""
+    return await backend.read(lambda connection: read_scorecard(connection, **asked.model_dump()))
