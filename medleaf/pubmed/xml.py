@@ -10,6 +10,7 @@ from datetime import date
 from itertools import starmap
 from typing import BinaryIO, TypeAlias, cast
 
+from isal import isal_zlib
 from lxml import etree
 
 from medleaf.article import Article, Concept, Heading, Qualifier
@@ -61,7 +62,10 @@ class BadRecord:
     reason: str
 
 
-def read_pubmed_xml(stream: BinaryIO) -> Iterator[Citation | Deletion | BadRecord]:
+Record: TypeAlias = Citation | Deletion | BadRecord
+
+
+def read_pubmed_xml(stream: BinaryIO) -> Iterator[Record]:
     """Give the records in file order, in constant memory. A malformed or cut file raises InputError."""
     for element in record_elements(stream):
         yield from parse_record(element)
@@ -114,7 +118,7 @@ def _chunks(stream: BinaryIO) -> Iterator[bytes]:
         while chunk:
             yield chunk
             chunk = stream.read(_CHUNK_BYTES)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (EOFError, gzip.BadGzipFile, zlib.error, cast(type[Exception], isal_zlib.error)) as error:
         raise InputError(f"the gzip file is damaged or cut short: {error}") from None
     yield b""
 
@@ -143,7 +147,7 @@ def _refuse_entities(element: Element) -> None:
         raise InputError("the XML declares entities, which are never expanded")
 
 
-def parse_record(element: Element) -> Iterator[Citation | Deletion | BadRecord]:
+def parse_record(element: Element) -> Iterator[Record]:
     """What one element of `record_elements` holds: a citation, or a list of deletions."""
     deleted = element.tag in ("DeleteCitation", "DeleteDocument")
     pmids = element.findall("PMID") if deleted else element.findall("*/PMID")[:1]

@@ -1,17 +1,17 @@
 """The stored articles. Each write also updates the index and the list of changes, in the same transaction."""
 
-import zlib
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from isal import isal_zlib
 from pydantic_core import from_json
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from medleaf.errors import InputError, NotFoundError
 from medleaf.pubmed.xml import Citation
 from medleaf.store import index
-from medleaf.store.citations import pack_citation, sort_key_of, unpack_citation
+from medleaf.store.bulk import insert_rows
+from medleaf.store.citations import pack_citation, unpack_citation
 from medleaf.store.counters import increase_counter, read_counter
 from medleaf.store.schema import articles, changes
 from medleaf.tagger.prediction import Prediction
@@ -33,11 +33,14 @@ class Change(NamedTuple):
 def read_articles(connection: Connection, pmids: Collection[int]) -> dict[int, Stored]:
     """Those that are stored, in the order given."""
     rows = connection.execute(select(*articles.c["pmid", "citation", "prediction"]).where(articles.c.pmid.in_(pmids)))
-    found = {
-        pmid: Stored(unpack_citation(pmid, citation), Prediction.from_dict(from_json(zlib.decompress(prediction))))
-        for pmid, citation, prediction in rows
-    }
+    found = {pmid: Stored(unpack_citation(pmid, citation), _unpack(prediction)) for pmid, citation, prediction in rows}
     return {pmid: found[pmid] for pmid in pmids if pmid in found}
+
+
+def read_citations(connection: Connection, pmids: Collection[int]) -> dict[int, Citation]:
+    """As `read_articles`, without the predictions, which take most of its time."""
+    rows = connection.execute(select(articles.c.pmid, articles.c.citation).where(articles.c.pmid.in_(pmids)))
+    return {pmid: unpack_citation(pmid, packed) for pmid, packed in rows}
 
 
 def get_article(connection: Connection, pmid: int) -> Stored:
@@ -63,36 +66,70 @@ def list_changes(connection: Connection, *, after: int, limit: int) -> list[Chan
     return [Change(row.sequence, row.pmid, stored.get(row.pmid)) for row in rows]
 
 
-def write_articles(connection: Connection, written: Mapping[int, Stored | None]) -> None:
-    """Add or replace each article, or delete it for None. One that is stored as it is already is left alone."""
-    old = read_articles(connection, written)
-    pmids = [pmid for pmid, stored in written.items() if stored != old.get(pmid)]
-    if not pmids:
-        return
-    new = {pmid: stored for pmid in pmids if (stored := written[pmid])}
-    removed = delete(articles).where(articles.c.pmid.in_(pmids)).returning(articles.c.pmid, articles.c.block)
-    block_of: dict[int, int] = dict(connection.execute(removed).all())
-    before = _entries({pmid: old[pmid] for pmid in block_of}, block_of)
-    if first_time := new.keys() - block_of:
+def write_articles(
+    connection: Connection, written: Mapping[int, Stored | None], packed: Mapping[int, bytes] | None = None
+) -> None:
+    """Add or replace each article, or delete it for None. One that is stored as it is already is left alone.
+
+    `packed` has the new citations in their stored form, if the caller has that at hand.
+    """
+    block_of = _blocks(connection, written)
+    old = read_articles(connection, block_of)
+    changed = {pmid: stored for pmid, stored in written.items() if stored != old.get(pmid)}
+    if first_time := changed.keys() - old:
         block_of |= dict.fromkeys(first_time, index.next_block(connection, len(first_time)))
-    if new:
-        connection.execute(insert(articles), [_row(pmid, block_of[pmid], stored) for pmid, stored in new.items()])
-    index.change(connection, before, _entries(new, block_of))
-
-    first = increase_counter(connection, "changes", len(pmids)) - len(pmids) + 1
-    connection.execute(delete(changes).where(changes.c.pmid.in_(pmids)))
-    connection.execute(
-        insert(changes), [{"sequence": number, "pmid": pmid} for number, pmid in enumerate(pmids, first)]
+    if deleted := [pmid for pmid, stored in changed.items() if not stored]:
+        connection.execute(delete(articles).where(articles.c.pmid.in_(deleted)))
+    rows = []
+    for pmid, stored in changed.items():
+        if stored:
+            citation = packed[pmid] if packed else pack_citation(stored.citation)
+            rows.append((pmid, block_of[pmid], stored.prediction.model, citation, _pack(stored.prediction)))
+    insert_rows(connection, articles, rows)
+    index.change(
+        connection, ((block_of[pmid], _entries(old.get(pmid)), _entries(new)) for pmid, new in changed.items())
     )
+    _record_changes(connection, changed)
 
 
-def _row(pmid: int, block: int, stored: Stored) -> dict[str, object]:
-    packed = {"citation": pack_citation(stored.citation), "prediction": zlib.compress(stored.prediction.as_json(), 3)}
-    return {"pmid": pmid, "block": block, "model": stored.prediction.model, **packed}
+def revise_articles(connection: Connection, revisions: Sequence[tuple[Citation, Citation]]) -> None:
+    """Replace each stored citation, the first of a pair, by the second. The predictions stay, and are seldom read."""
+    # The date is a part of every entry in the index, the prediction's too.
+    redated = {new.pmid: new for old, new in revisions if old.entered != new.entered}
+    moved = read_articles(connection, redated)
+    write_articles(connection, {pmid: stored._replace(citation=redated[pmid]) for pmid, stored in moved.items()})
+
+    revised = {new.pmid: (old, new) for old, new in revisions if old.entered == new.entered and old != new}
+    if revised:
+        rows = [{"key": pmid, "citation": pack_citation(new)} for pmid, (_, new) in revised.items()]
+        connection.execute(update(articles).where(articles.c.pmid == bindparam("key")), rows)
+        reindexed = [pmid for pmid, (old, new) in revised.items() if _indexing(old) != _indexing(new)]
+        placed = ((block, *revised[pmid]) for pmid, block in _blocks(connection, reindexed).items())
+        index.change(connection, ((block, index.entries_of(old), index.entries_of(new)) for block, old, new in placed))
+        _record_changes(connection, revised)
 
 
-def _entries(stored: Mapping[int, Stored], block_of: Mapping[int, int]) -> dict[int, index.Entries]:
-    by_block: dict[int, index.Entries] = defaultdict(set)
-    for pmid, (citation, prediction) in stored.items():
-        by_block[block_of[pmid]] |= index.entries_of(sort_key_of(citation), citation.article, prediction)
-    return by_block
+def _blocks(connection: Connection, pmids: Collection[int]) -> dict[int, int]:
+    return dict(connection.execute(select(articles.c.pmid, articles.c.block).where(articles.c.pmid.in_(pmids))).all())
+
+
+def _record_changes(connection: Connection, pmids: Collection[int]) -> None:
+    if pmids:
+        first = increase_counter(connection, "changes", len(pmids)) - len(pmids) + 1
+        insert_rows(connection, changes, [(pmid, number) for number, pmid in enumerate(pmids, first)])
+
+
+def _entries(stored: Stored | None) -> index.Entries:
+    return index.entries_of(*stored) if stored else {}
+
+
+def _indexing(citation: Citation) -> object:
+    return citation.article.headings, citation.article.publication_types, citation.article.supplementary
+
+
+def _pack(prediction: Prediction) -> bytes:
+    return isal_zlib.compress(prediction.as_json())
+
+
+def _unpack(packed: bytes) -> Prediction:
+    return Prediction.from_dict(from_json(isal_zlib.decompress(packed)))

@@ -2,26 +2,32 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from typing import TypeAlias
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, delete, insert, literal, select, update
 
 from medleaf.pubmed.xml import BadRecord, Citation
 from medleaf.store.articles import Stored, write_articles
+from medleaf.store.bulk import insert_rows
 from medleaf.store.citations import pack_citation, unpack_citation
 from medleaf.store.counters import increase_counter
 from medleaf.store.cursor import count_records
 from medleaf.store.schema import articles, backlog
-from medleaf.tagger.prediction import Prediction
 
 log = logging.getLogger(__name__)
 
+Chunks: TypeAlias = dict[int, dict[int, Citation]]
+"""Citations by chunk and PMID."""
 
-def add_chunk(connection: Connection, queued: Sequence[tuple[Citation, str]], file_number: int) -> None:
+
+def add_chunk(connection: Connection, queued: Sequence[tuple[Citation, str]], file_number: int) -> Chunks:
     """Each citation comes with the count that includes it."""
-    if queued:
-        rows = [{"pmid": one.pmid, "citation": pack_citation(one), "counted_as": count} for one, count in queued]
-        chunk = increase_counter(connection, "chunks")
-        connection.execute(insert(backlog).values(chunk=chunk, file_number=file_number), rows)
+    if not queued:
+        return {}
+    chunk = increase_counter(connection, "chunks")
+    rows = [(one.pmid, chunk, file_number, count, pack_citation(one)) for one, count in queued]
+    insert_rows(connection, backlog, rows)
+    return {chunk: {one.pmid: one for one, _ in queued}}
 
 
 def remove(connection: Connection, pmids: Collection[int]) -> None:
@@ -66,11 +72,14 @@ def isolate(connection: Connection, chunk: int, reason: str) -> None:
             log.warning("PMID %d keeps its earlier tags: %s", pmid, reason)
 
 
-def store_chunk(connection: Connection, chunk: int, predictions: Mapping[int, Prediction]) -> None:
-    """Store what is still in the chunk: not what was revised, deleted or stored by another worker meanwhile."""
-    if left := read_chunk(connection, chunk):
-        write_articles(connection, {pmid: Stored(citation, predictions[pmid]) for pmid, citation in left.items()})
-        remove(connection, left)
+def store_chunk(connection: Connection, chunk: int, tagged: Mapping[int, Stored]) -> None:
+    """Store what is still in the chunk: not what was revised, deleted or stored by another worker meanwhile.
+
+    A row never changes within its chunk, so `tagged` has the citations that were read from it before.
+    """
+    taken = delete(backlog).where(backlog.c.chunk == chunk).returning(backlog.c.pmid, backlog.c.citation)
+    if left := dict(connection.execute(taken, execution_options={"binary": True}).all()):
+        write_articles(connection, {pmid: tagged[pmid] for pmid in sorted(left)}, left)
         increase_counter(connection, "articles_tagged", len(left))
 
 

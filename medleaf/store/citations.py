@@ -1,8 +1,8 @@
 """A PubMed citation as the store keeps it: compressed JSON, and a key to sort by."""
 
-import zlib
 from datetime import date
 
+from isal import isal_zlib
 from pydantic_core import from_json, to_json
 
 from medleaf.article import Article
@@ -23,10 +23,10 @@ def sort_key_of(citation: Citation) -> int:
 
 def pack_citation(citation: Citation) -> bytes:
     fields = {name: getattr(citation, name) for name in _FIELDS}
-    return zlib.compress(to_json({"article": citation.article.as_dict(), **fields}), 3)
+    return isal_zlib.compress(to_json({"article": citation.article.as_dict(), **fields}))
 
 
 def unpack_citation(pmid: int, packed: bytes) -> Citation:
-    fields = from_json(zlib.decompress(packed))
+    fields = from_json(isal_zlib.decompress(packed))
     days = {name: fields[name] and date.fromisoformat(fields[name]) for name in ("entered", "revised")}
     return Citation(**fields | days | {"article": Article.from_dict(fields["article"]), "pmid": pmid})

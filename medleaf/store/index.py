@@ -6,6 +6,7 @@ branch of MeSH over a million articles is then thousands of rows to read, not mi
 """
 
 import json
+import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, TypeAlias
@@ -28,23 +29,21 @@ from sqlalchemy import (
     update,
 )
 
-from medleaf.article import Article, Heading
+from medleaf.article import Concept, Heading
+from medleaf.pubmed.xml import Citation
+from medleaf.store.bulk import insert_rows
+from medleaf.store.citations import sort_key_of
 from medleaf.store.schema import blocks, postings
-from medleaf.tagger.prediction import Prediction, Tag
+from medleaf.tagger.prediction import Prediction, Suggestion, Tag
 
 Indexer = Literal["medleaf", "nlm"]
 Keys: TypeAlias = NDArray[np.int64]
-Entries: TypeAlias = set[tuple[str, int]]
+Entries: TypeAlias = dict[str, int]
 
 BLOCK_ARTICLES = 1 << 16
 EVERY_ARTICLE = "all"
 _ENTRY = np.dtype("<i8")
-_APPEND = {
-    "sqlite": "VALUES (?, ?, ?) "
-    "ON CONFLICT (term, block) DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)",
-    "postgresql": "SELECT * FROM unnest(%b::text[], %b::integer[], %b::bytea[]) "
-    "ON CONFLICT (term, block) DO UPDATE SET entries = postings.entries || excluded.entries",
-}
+_APPEND = {"sqlite": "CAST(entries || excluded.entries AS BLOB)", "postgresql": "postings.entries || excluded.entries"}
 
 
 def heading_term(by: Indexer, ui: str = "", qualifier: str = "") -> str:
@@ -60,29 +59,37 @@ def concept_term(by: Indexer, ui_or_name: str) -> str:
     return f"{by[0]}c:{ui_or_name.lower()[:200]}"
 
 
-def entries_of(key: int, article: Article, prediction: Prediction) -> Entries:
-    """The terms under which an article is found, each with its entry."""
-    terms = {EVERY_ARTICLE: False}
-    terms |= _heading_terms("medleaf", prediction.tags) | _heading_terms("nlm", article.headings)
-    others = [
-        *(type_term("medleaf", kind.name) for kind in prediction.publication_types),
-        *(type_term("nlm", name) for name in article.publication_types),
-        *(concept_term("medleaf", text) for one in prediction.supplementary for text in (one.ui, one.name)),
-        *(concept_term("nlm", text) for one in article.supplementary or () for text in (one.ui, one.name)),
-    ]
-    return {(term, 2 * key + major) for term, major in (terms | dict.fromkeys(others, False)).items()}
+def entries_of(citation: Citation, prediction: Prediction | None = None) -> Entries:
+    """The terms under which an article is found, each with its entry. Without a prediction, NLM's alone."""
+    article, entry = citation.article, 2 * sort_key_of(citation)
+    entries = _entries("nlm", entry, article.headings, article.publication_types, article.supplementary or ())
+    if prediction:
+        types = [kind.name for kind in prediction.publication_types]
+        entries |= _entries("medleaf", entry, prediction.tags, types, prediction.supplementary)
+    entries[EVERY_ARTICLE] = entry
+    return entries
 
 
-def _heading_terms(by: Indexer, headings: Iterable[Tag | Heading]) -> dict[str, bool]:
+def _entries(
+    by: Indexer,
+    entry: int,
+    headings: Iterable[Tag | Heading],
+    types: Iterable[str],
+    concepts: Iterable[Suggestion | Concept],
+) -> Entries:
     """As in PubMed, a qualified heading is a major topic if the qualifier is starred, or the descriptor alone is."""
-    major: dict[str, bool] = defaultdict(bool)
+    terms = [type_term(by, name) for name in types]
+    terms += [concept_term(by, text) for concept in concepts for text in (concept.ui, concept.name)]
+    major = []
     for heading in headings:
-        major[heading_term(by, heading.ui)] |= bool(heading.major)
-        starred_alone = heading.major and not any(qualifier.major for qualifier in heading.qualifiers)
+        terms.append(term := heading_term(by, heading.ui))
+        if heading.major:
+            major.append(term)
         for qualifier in heading.qualifiers:
-            major[heading_term(by, heading.ui, qualifier.name)] |= bool(qualifier.major or starred_alone)
-            major[heading_term(by, "", qualifier.name)] = False
-    return major
+            terms += (term := heading_term(by, heading.ui, qualifier.name)), heading_term(by, "", qualifier.name)
+            if qualifier.major or (heading.major and not any(other.major for other in heading.qualifiers)):
+                major.append(term)
+    return dict.fromkeys(terms, entry) | dict.fromkeys(major, entry + 1)
 
 
 def next_block(connection: Connection, new_articles: int) -> int:
@@ -96,21 +103,24 @@ def next_block(connection: Connection, new_articles: int) -> int:
     return number
 
 
-def change(connection: Connection, before: Mapping[int, Entries], after: Mapping[int, Entries]) -> None:
-    """Replace some articles' entries. Both are by block."""
-    added: list[tuple[str, int, bytes]] = []
-    for block in before.keys() | after.keys():
-        old, new = before.get(block, set()), after.get(block, set())
-        _remove(connection, block, _by_term(old - new))
-        lists = _by_term(new - old)
-        added += ((term, block, np.array(entries, _ENTRY).tobytes()) for term, entries in lists.items())
+def change(connection: Connection, changed: Iterable[tuple[int, Entries, Entries]]) -> None:
+    """Each article comes as its block, its entries so far, and its new ones."""
+    removed: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    added: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for block, old, new in changed:
+        for term, entry in old.items() - new.items() if old else ():
+            removed[block][term].append(entry)
+        lists = added[block]
+        for term, entry in new.items() - old.items() if old else new.items():
+            lists[term].append(entry)
+    for block, lists in removed.items():
+        _remove(connection, block, lists)
+    rows = []
+    for block, lists in added.items():
+        rows += [(term, block, struct.pack(f"<{len(lists[term])}q", *lists[term])) for term in sorted(lists)]
         if entries := lists.get(EVERY_ARTICLE):
             _widen(connection, block, min(entries) // 2, max(entries) // 2)
-    if added:  # Thousands of rows for each chunk, so they take the driver's fastest way in.
-        dialect = connection.dialect.name
-        added.sort()
-        rows = added if dialect == "sqlite" else tuple(map(list, zip(*added, strict=True)))
-        connection.exec_driver_sql(f"INSERT INTO postings (term, block, entries) {_APPEND[dialect]}", rows)
+    insert_rows(connection, postings, rows, on_conflict=f"entries = {_APPEND[connection.dialect.name]}")
 
 
 def read_keys(connection: Connection, terms: Collection[str], in_blocks: Sequence[int], *, major: bool) -> Keys:
@@ -140,16 +150,7 @@ def _among(connection: Connection, terms: Collection[str]) -> ColumnElement[bool
     return postings.c.term.in_(select(func.json_each(json.dumps(sorted(terms))).table_valued("value").c.value))
 
 
-def _by_term(entries: Entries) -> dict[str, list[int]]:
-    lists = defaultdict(list)
-    for term, entry in entries:
-        lists[term].append(entry)
-    return lists
-
-
 def _remove(connection: Connection, block: int, lists: Mapping[str, list[int]]) -> None:
-    if not lists:
-        return
     in_block, kept = postings.c.block == block, []
     for term, packed in connection.execute(
         select(*postings.c["term", "entries"]).where(_among(connection, lists), in_block)

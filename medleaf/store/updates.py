@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, cast, delete, insert, select
+from sqlalchemy import Connection, Text, cast, select
 
 from medleaf.pubmed.updates import UpdateFile
 from medleaf.pubmed.xml import Citation, Deletion
 from medleaf.store import backlog
-from medleaf.store.articles import Stored, read_articles, write_articles
+from medleaf.store.articles import read_citations, revise_articles, write_articles
+from medleaf.store.bulk import insert_rows
 from medleaf.store.citations import pack_citation, unpack_citation
 from medleaf.store.schema import ledger, set_aside
 from medleaf.store.scoring import Scorer
@@ -25,16 +26,23 @@ class _Version(NamedTuple):
     citation: Citation | None
 
 
+class Applied(NamedTuple):
+    """A count for each outcome, and what now waits for the tagger."""
+
+    counts: Counter[str]
+    queued: backlog.Chunks
+
+
 def apply_records(
     connection: Connection, records: Sequence[Citation | Deletion], file_number: int, scorer: Scorer | None = None
-) -> Counter[str]:
-    """Delete, update, or queue for the tagger if the text is new. Return a count for each outcome.
+) -> Applied:
+    """Delete, update, or queue for the tagger if the text is new.
 
     Of each version the latest file's record wins, and of each PMID the highest version that is not deleted.
     """
     pmids = list({record.pmid for record in records})
-    stored, waiting = read_articles(connection, pmids), backlog.read_waiting(connection, pmids)
-    current = {pmid: each.citation for pmid, each in stored.items()} | waiting
+    stored, waiting = read_citations(connection, pmids), backlog.read_waiting(connection, pmids)
+    current = stored | waiting
     versions = _read_ledger(connection, pmids, current)
     counts: Counter[str] = Counter()
     outcomes: dict[int, str] = {}
@@ -55,21 +63,20 @@ def apply_records(
             current |= {record.pmid: winner} if winner else {}
     _write_ledger(connection, versions, current)
     if scorer:
-        scorer.add(connection, [(stored[pmid].citation, current[pmid]) for pmid in stored if pmid in current])
+        scorer.add(connection, [(stored[pmid], current[pmid]) for pmid in stored if pmid in current])
 
-    written: dict[int, Stored | None] = {}
-    queued = []
+    deleted, revised, queued = [], [], []
     for pmid, outcome in outcomes.items():
         if pmid not in current:
-            written[pmid] = None
-        elif pmid in stored and pmid not in waiting and _text(stored[pmid].citation) == _text(current[pmid]):
-            written[pmid] = stored[pmid]._replace(citation=current[pmid])
+            deleted.append(pmid)
+        elif pmid in stored and pmid not in waiting and _text(stored[pmid]) == _text(current[pmid]):
+            revised.append((stored[pmid], current[pmid]))
         else:
             queued.append((current[pmid], outcome))
-    write_articles(connection, written)
+    write_articles(connection, dict.fromkeys(deleted))
+    revise_articles(connection, revised)
     backlog.remove(connection, waiting.keys() & outcomes)
-    backlog.add_chunk(connection, queued, file_number)
-    return counts
+    return Applied(counts, backlog.add_chunk(connection, queued, file_number))
 
 
 def absent_from_year(connection: Connection, first: UpdateFile, *, from_pmid: int, limit: int) -> list[Deletion]:
@@ -120,12 +127,9 @@ def _write_ledger(
     connection: Connection, versions: dict[int, dict[int, _Version]], current: dict[int, Citation]
 ) -> None:
     """The winner's citation is among the articles or in the backlog. The ledger keeps those of lower versions."""
-    rows = [
-        {"pmid": pmid, "version": version, "file_number": file_number, "deleted": deleted}
-        | {"citation": pack_citation(citation) if citation and citation is not current.get(pmid) else None}
-        for pmid, known in versions.items()
-        for version, (file_number, deleted, citation) in known.items()
-    ]
-    connection.execute(delete(ledger).where(ledger.c.pmid.in_(list(versions))))
-    if rows:
-        connection.execute(insert(ledger), rows)
+    rows = []
+    for pmid, known in versions.items():
+        for version, (file_number, deleted, citation) in known.items():
+            hidden = pack_citation(citation) if citation and citation is not current.get(pmid) else None
+            rows.append((pmid, version, file_number, deleted, hidden))
+    insert_rows(connection, ledger, rows)

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -10,7 +11,7 @@ from medleaf.errors import InputError
 from medleaf.store import jobs
 from medleaf.store.database import Database
 from medleaf.tagger.tags import TagOptions
-from medleaf.worker.chunks import UNUSABLE, tag_next
+from medleaf.worker.chunks import UNUSABLE, claim_next
 from medleaf.worker.context import Context
 from medleaf.worker.job_files import tag_packed
 
@@ -22,7 +23,9 @@ def tag_job_chunk(context: Context) -> bool:
     """Tag the next chunk that nobody else is on. False if there is none."""
     with context.database.reading() as connection:
         waiting = jobs.waiting_chunks(connection)
-    return tag_next(context, "job", waiting, _tag, _isolate)
+    if attempt := claim_next(context, "job", waiting):
+        attempt.finish(partial(_tag, context.database, attempt.tagger, attempt.chunk.number), _isolate)
+    return attempt is not None
 
 
 def _tag(database: Database, tagger: "Tagger", number: int) -> None:

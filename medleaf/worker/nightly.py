@@ -1,6 +1,5 @@
 """The nightly run. One process at a time reads NLM's files, in order; any number tag what it queues."""
 
-import gzip
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -8,13 +7,16 @@ from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO, cast
 
+from isal import igzip
+
 from medleaf.article import MAX_TEXT_CHARS
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError, MedleafError, UnavailableError, UpstreamError, without_message
 from medleaf.pubmed.transfer import open_client
 from medleaf.pubmed.updates import Source, UpdateFile
-from medleaf.pubmed.xml import BadRecord, Citation, Deletion, read_pubmed_xml
+from medleaf.pubmed.xml import BadRecord, Citation, Record, read_pubmed_xml
 from medleaf.store import cursor, runs
+from medleaf.store.backlog import Chunks
 from medleaf.store.claims import claim
 from medleaf.store.runs import Run
 from medleaf.store.scoring import Scorer
@@ -23,7 +25,7 @@ from medleaf.worker.baseline import remove_dropped
 from medleaf.worker.chunks import NOT_THE_RECORDS_FAULT, UNUSABLE
 from medleaf.worker.context import Context
 from medleaf.worker.planning import make_plan
-from medleaf.worker.tagging import drain
+from medleaf.worker.tagging import Pipeline, drain
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +89,7 @@ def _plan(context: Context, source: Source, run: Run, since: str | None, skip: C
 
 def _apply_file(context: Context, source: Source, run: Run, file: UpdateFile) -> Run:
     log.info("applying %s", file.name)
-    with source.open(file) as (packed, checksum), gzip.open(packed) as stream:
+    with source.open(file) as (packed, checksum), igzip.open(packed) as stream, Pipeline(context) as pipeline:
         with context.database.writing() as connection:
             runs.change_run(connection, run.id)
             done = cursor.start_file(connection, file, checksum, run.id)
@@ -95,38 +97,38 @@ def _apply_file(context: Context, source: Source, run: Run, file: UpdateFile) ->
         scorer = Scorer(Registry(context.settings.home), night=run.started.date())
         while batch := list(islice(records, context.settings.chunk_size)):
             context.heartbeat()
-            if _apply_batch(context, run, file, scorer, batch):
+            if queued := _apply_batch(context, run, file, scorer, batch):
                 context.wake()
-    drain(context)
+            if not context.settings.broker_url:  # Other workers would wait for this one to read on.
+                pipeline.advance(queued)
+        pipeline.drain()
     with context.database.writing() as connection:
         cursor.set_state(connection, file, "applied")
         return runs.change_run(connection, run.id, files=[*run.files, file.name])
 
 
-def _apply_batch(
-    context: Context, run: Run, file: UpdateFile, scorer: Scorer, batch: Sequence[Citation | Deletion | BadRecord]
-) -> int:
-    """Return how many records were queued. A batch that the database refuses is tried a record at a time."""
+def _apply_batch(context: Context, run: Run, file: UpdateFile, scorer: Scorer, batch: Sequence[Record]) -> Chunks:
+    """Return what was queued. A batch that the database refuses is tried a record at a time."""
     bad = [record for record in batch if isinstance(record, BadRecord)]
     sound = [record for record in batch if not isinstance(record, BadRecord)]
     try:
         with context.database.writing() as connection:
             runs.change_run(connection, run.id)
-            counts = apply_records(connection, sound, file.number, scorer)
+            counts, queued = apply_records(connection, sound, file.number, scorer)
             cursor.count_records(connection, file.number, counts, bad)
         if sound:
             context.failures.end()
-        return counts["new"] + counts["changed"]
+        return queued
     except Exception as error:
         if isinstance(error, NOT_THE_RECORDS_FAULT) or not sound:
             raise
         log.error("records of %s could not be stored\n%s", file.name, without_message(error))
     context.failures.extend()
     singly = batch if len(batch) > 1 else [BadRecord(str(sound[0].pmid), UNUSABLE)]
-    return sum(_apply_batch(context, run, file, scorer, [record]) for record in singly)
+    return dict(chunk for record in singly for chunk in _apply_batch(context, run, file, scorer, [record]).items())
 
 
-def _records(stream: BinaryIO, name: str) -> Iterator[Citation | Deletion | BadRecord]:
+def _records(stream: BinaryIO, name: str) -> Iterator[Record]:
     try:
         for record in read_pubmed_xml(stream):
             if isinstance(record, Citation) and len(record.article.title + record.article.abstract) > MAX_TEXT_CHARS:

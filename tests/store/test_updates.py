@@ -21,11 +21,11 @@ def stored(connection):
 
 
 def test_an_article_appears_only_with_its_tags(connection):
-    assert apply_records(connection, [cite(1, "a b")], 1) == {"new": 1}
+    assert apply_records(connection, [cite(1, "a b")], 1).counts == {"new": 1}
     with pytest.raises(NotFoundError):
         get_article(connection, 1)
     store_backlog(connection)
-    assert apply_records(connection, [cite(1, "c")], 2) == {"changed": 1}
+    assert apply_records(connection, [cite(1, "c")], 2).counts == {"changed": 1}
     assert stored(connection) == {1: ("a b", ["a", "b"])}
     store_backlog(connection)
     assert stored(connection) == {1: ("c", ["c"])}
@@ -36,7 +36,7 @@ def test_a_revision_with_the_same_text_is_not_tagged_again(connection):
     store_backlog(connection)
     earlier = date(2020, 2, 29)
     revision = cite(1, "a", entered=earlier, journal="Renamed", headings=(Heading("D1", "One", True),))
-    assert apply_records(connection, [revision], 2) == {"unchanged": 1}
+    assert apply_records(connection, [revision], 2).counts == {"unchanged": 1}
     assert backlog.waiting_chunks(connection) == []
     query = Query(required=[[Condition({"m:a"})], [Condition({"n:D1"})]], since=earlier, until=earlier)
     assert [one.citation for one in search(connection, query).articles] == [revision]

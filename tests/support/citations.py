@@ -5,6 +5,7 @@ from datetime import date
 from medleaf.article import Article
 from medleaf.pubmed.xml import Citation
 from medleaf.store import backlog
+from medleaf.store.articles import Stored
 from medleaf.store.search import Query, search
 from medleaf.tagger.prediction import Prediction, Step, Tag
 
@@ -21,7 +22,10 @@ def tag(ui, name="", major=False, qualifiers=()):
 
 def tag_by_title(citations, model="first"):
     """Tags that say which text they were made for: one for each word of the title."""
-    return {pmid: Prediction(model, tuple(map(tag, one.article.title.split()))) for pmid, one in citations.items()}
+    return {
+        pmid: Stored(one, Prediction(model, tuple(map(tag, one.article.title.split()))))
+        for pmid, one in citations.items()
+    }
 
 
 def store_backlog(connection):

@@ -1,22 +1,26 @@
 """A frozen worker, a record that cannot be used and a full disk stop neither the nightly run nor a job for good."""
 
 import json
+import sys
+import threading
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event, select, update
+from sqlalchemy import event, func, select, update
 
 from medleaf.errors import UnavailableError
-from medleaf.store import jobs, runs, schema
+from medleaf.store import backlog, jobs, runs, schema
+from medleaf.store.counters import read_counter
 from medleaf.tagger.tags import TagOptions
 from medleaf.worker.job_files import create_job, job_results
 from medleaf.worker.jobs import tag_job_chunk
 from medleaf.worker.nightly import run_nightly
 from tests.support.corpus import make_articles
 from tests.support.nlm import citation
+from tests.support.server import wait_for
 
 TEXTS = make_articles(6, 1)
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -66,6 +70,13 @@ def on_meeting(context, text, action):
     return replace(context, tagger=lambda: changed)
 
 
+@pytest.fixture
+def one_thread(context):
+    """A pause in the tagger then stops the whole run. The model is loaded first, so torch keeps its own threads."""
+    context.tagger()
+    context.settings.threads = 1
+
+
 def let_pass(context, minutes):
     with context.database.writing() as connection:
         for claim in connection.execute(select(schema.claims)).all():
@@ -73,7 +84,7 @@ def let_pass(context, minutes):
             connection.execute(older.where(schema.claims.c.holder == claim.holder))
 
 
-def test_a_frozen_run_is_taken_over_after_five_minutes_and_then_changes_nothing(context):
+def test_a_frozen_run_is_taken_over_after_five_minutes_and_then_changes_nothing(context, one_thread):
     after_takeover = []
 
     def freeze():
@@ -89,7 +100,7 @@ def test_a_frozen_run_is_taken_over_after_five_minutes_and_then_changes_nothing(
     assert stored_pmids(context) == set(range(6))
 
 
-def test_a_run_that_makes_progress_keeps_its_claim(context, monkeypatch):
+def test_a_run_that_makes_progress_keeps_its_claim(context, one_thread, monkeypatch):
     monkeypatch.setattr("medleaf.store.claims.RENEW_SECONDS", 0)
     others = []
 
@@ -100,6 +111,41 @@ def test_a_run_that_makes_progress_keeps_its_claim(context, monkeypatch):
     slow = on_meeting(on_meeting(context, TEXTS[0], four_minutes_a_chunk), TEXTS[5], four_minutes_a_chunk)
     assert run_nightly(replace(slow, wake=four_minutes_a_chunk)).state == "succeeded"
     assert others == [None] * 4
+
+
+def test_a_chunk_is_tagged_while_the_file_is_read_and_the_chunk_before_it_is_stored(context):
+    def queued():
+        return read(context, backlog.waiting_chunks)
+
+    holding = on_meeting(context, TEXTS[0], lambda: wait_for(lambda: queued() == [1, 2], "the second chunk"))
+    holding = on_meeting(holding, TEXTS[5], lambda: wait_for(lambda: queued() == [2], "the first to be stored"))
+    assert run_nightly(holding).state == "succeeded"
+    assert (stored_pmids(context), read(context, read_counter, "chunks")) == (set(range(6)), 2)
+
+
+def test_with_one_thread_no_other_tags(context, one_thread):
+    threads = set()
+    run_nightly(on_meeting(context, None, lambda: threads.add(threading.current_thread())))
+    assert threads == {threading.current_thread()}
+
+
+def test_a_chunk_that_failed_is_tried_again_with_no_other_under_way(context):
+    claimed = []
+
+    def fail():
+        claimed.append(read(context, lambda c: c.scalar(select(func.count()).where(schema.claims.c.kind == "backlog"))))
+        assert len(claimed) > 1
+
+    assert run_nightly(on_meeting(context, TEXTS[0], fail)).counts["new"] == 6
+    assert claimed[1:] == [1]
+
+
+def test_a_run_that_stops_gives_back_the_chunk_that_it_was_tagging(context):
+    wakes = iter([lambda: None, sys.exit])
+    with pytest.raises(SystemExit):
+        run_nightly(replace(context, wake=lambda: next(wakes)()))
+    assert (read(context, backlog.waiting_chunks), stored_pmids(context)) == ([1, 2], set())
+    assert not read(context, lambda connection: connection.execute(select(schema.claims)).all())
 
 
 def test_a_frozen_workers_job_is_taken_over_and_then_it_changes_nothing(context, job):
