@@ -74,7 +74,7 @@ def test_the_list_and_the_tree_show_the_service_s_answer(page, server):
 
 def test_choosing_a_heading_marks_exactly_the_words_behind_it(page, server):
     tags = answer(server, explain=True)["tags"]
-    page.locator("#headings button").first.press("Enter")
+    page.locator("#headings [data-ui]").first.press("Enter")
     marked = set()
     for tag in tags:
         expect(page.locator("#headings [aria-pressed=true] .name")).to_have_text(tag["name"])
@@ -176,7 +176,7 @@ def test_an_edit_marks_the_headings_as_out_of_date_until_it_is_undone(page):
 
 def test_choosing_a_heading_scrolls_the_tree_to_it(page):
     page.locator("#tree").evaluate("tree => Object.assign(tree.style, { minHeight: 0, maxHeight: '4rem' })")
-    for button in page.locator("#headings button").all():
+    for button in page.locator("#headings [data-ui]").all():
         button.click()
         frame, place = (page.locator(part).bounding_box() for part in ("#tree", "#tree [aria-pressed=true]"))
         assert frame["y"] <= place["y"] < frame["y"] + frame["height"]

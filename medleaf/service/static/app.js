@@ -6,10 +6,11 @@ import { showJobs } from "./files/jobs.js";
 import "./files/upload.js";
 import { showArticles } from "./nightly/articles.js";
 import { showRuns } from "./nightly/runs.js";
+import { showScorecard } from "./nightly/scorecard.js";
 import "./search/search.js";
 import "./tag/tag.js";
 
-const WHEN_SHOWN = { tag: [], search: [], files: [showJobs], nightly: [showRuns, showArticles], captions: [showCaptions] };
+const WHEN_SHOWN = { tag: [], search: [], files: [showJobs], nightly: [showScorecard, showRuns, showArticles], captions: [showCaptions] };
 
 function route() {
   const named = location.hash.slice(1).split("?")[0];

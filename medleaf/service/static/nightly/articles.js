@@ -2,15 +2,14 @@
 
 import { get } from "../api.js";
 import { $, attempt, count, el, onSubmit, toast } from "../dom.js";
+import { offerHeadings } from "../lookup.js";
 import { articleItem } from "./citation.js";
 
-const TYPING_PAUSE_MS = 200;
 const GROUPS = { mesh: "All of", any: "Any of", not: "None of" };
 const SETTINGS = { by: "medleaf", since: "", until: "" };
 
 let shown = null; // the address's query for the articles on the page
 let page = null;
-let typing;
 
 const inAddress = () => new URLSearchParams(location.hash.split("?").slice(1).join("?"));
 const asObject = (query) => Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
@@ -95,24 +94,10 @@ function typedTerm() {
   return [text, $("qualifier").value.trim()].filter(Boolean).join("/") + (tag === "[mh]" ? "" : tag);
 }
 
-async function suggest() {
-  const q = $("heading").value.trim();
-  // If this fails, the search itself says why.
-  const wanted = q.length > 1 && $("term-kind").value === "mh";
-  const found = wanted ? await get("mesh/descriptors", { q, limit: 10 }).catch(() => null) : null;
-  if (q !== $("heading").value.trim()) return;
-  // A browser hides options that do not contain the typed text, as one found by an entry term may not.
-  const option = ({ name }) => el("option", { value: name, label: !name.toLowerCase().includes(q.toLowerCase()) && `for ${q}` });
-  $("suggestions").replaceChildren(...(found?.items ?? []).map(option));
-}
-
 // Relative to the page, in case a proxy serves it under a path.
 const linkTo = (format) => new URL(`.${page.links[format]}`, location.href).href;
 
-$("heading").addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(suggest, TYPING_PAUSE_MS);
-});
+const suggest = offerHeadings($("heading"), () => $("term-kind").value === "mh");
 
 $("term-kind").addEventListener("change", ({ target }) => {
   $("qualifier").disabled = $("major-only").disabled = target.value !== "mh";

@@ -1,6 +1,7 @@
-// The list of headings: a tick to choose one for export, and a button to see the words behind it.
+// The list of headings: a tick to choose one for export or the buttons to correct it, and a button to see the words behind it.
 
 import { $, el } from "../dom.js";
+import { decisionButtons } from "./correct.js";
 
 /** As in MEDLINE, the star is on the major qualifiers or, if there are none, on the descriptor. */
 const starred = (tag) => [{ ...tag, major: tag.major && !tag.qualifiers.some((each) => each.major) }, ...tag.qualifiers];
@@ -18,6 +19,7 @@ export function drawHeadings(tags, chosen, { onSelect, onTick }) {
         "aria-label": `Choose ${tag.name}`,
         onchange: (event) => onTick(tag.ui, event.target.checked),
       }),
+      decisionButtons(tag),
       el("button", { "data-ui": tag.ui, "aria-describedby": `why-${tag.ui}`, onclick: () => onSelect(tag.ui) },
         el("span", {}, starred(tag).map(part)),
         el("progress", { value: tag.score, "aria-hidden": true }),
@@ -33,6 +35,7 @@ $("headings").addEventListener("keydown", (event) => {
   const row = side && event.target.closest("li")[side];
   if (!row) return;
   event.preventDefault();
-  row.querySelector(event.target.localName).focus();
-  row.querySelector("button").click();
+  const controls = (item) => [...item.querySelectorAll("input, button")];
+  controls(row)[controls(event.target.closest("li")).indexOf(event.target)].focus();
+  row.querySelector("[data-ui]").click();
 });

@@ -2,6 +2,7 @@
 
 import { post } from "../api.js";
 import { $, attempt, count, el, onSubmit } from "../dom.js";
+import { setCorrection } from "./correct.js";
 import { highlighted } from "./evidence.js";
 import { EXAMPLES } from "./examples.js";
 import { setExport } from "./export.js";
@@ -78,6 +79,7 @@ function draw() {
     ? `No headings: ${result.problem}.`
     : "No heading scores this high. Lower the threshold to see weaker ones.";
   drawHeadings(tags, new Set(chosen()), { onSelect: select, onTick: tick });
+  setCorrection(result, tags);
   drawTree(tags, select);
   select(selected);
   updateExport();
