@@ -1,9 +1,11 @@
 """Who may use the service: whoever has the API key or, with no key, anyone but another site's page."""
 
+import base64
 import hashlib
 import hmac
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
 from urllib.parse import urlencode
@@ -18,11 +20,16 @@ from medleaf.settings import Settings
 KEY_HEADER = "X-API-Key"
 PROBES = ("/health", "/ready")
 SIGNED_PATH = "/articles"
+ANNIF_PATH = "/v1"
 
 
 def is_public(path: str) -> bool:
     """The health checks and the static files, which hold nothing of the user's."""
     return path in (*PROBES, "/", "/docs") or path.startswith(("/static/", "/docs/"))
+
+
+def is_annif(path: str) -> bool:
+    return f"{path}/".startswith(f"{ANNIF_PATH}/")
 
 
 def signed_link(settings: Settings, query: Sequence[tuple[str, str]]) -> str:
@@ -47,6 +54,10 @@ class AccessControl:
             if is_public(path) or _has_key(headers, self.key) or _is_signed(scope, self.key):
                 return None
             detail = f"the API key is missing or wrong: send it as `Authorization: Bearer KEY` or `{KEY_HEADER}: KEY`"
+            if is_annif(path):
+                if _has_password(headers, self.key):
+                    return None
+                detail += f", or in the address: http://annif:KEY@HOST{ANNIF_PATH}/"
             return problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
         if path not in PROBES and not self._is_own_host(_host_name(headers.get("host", "localhost"))):
             return problem(403, "unknown host name: add it to MEDLEAF_ALLOWED_HOSTS, or set MEDLEAF_API_KEY")
@@ -95,6 +106,19 @@ def _has_key(headers: Headers, key: bytes) -> bool:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     offered = (headers.get(KEY_HEADER, ""), token.lstrip() if scheme.lower() == "bearer" else "")
     return any(text and hmac.compare_digest(text.encode("latin-1"), key) for text in offered)
+
+
+def _has_password(headers: Headers, key: bytes) -> bool:
+    """Annif's client sets no header of the user's, but sends the password in its address as Basic authentication.
+
+    No answer asks for that scheme, so a browser never stores the key and adds it to another site's requests.
+    """
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    with suppress(ValueError):
+        password = base64.b64decode(token).partition(b":")[2]
+        spellings = password, password.decode("latin-1").encode()  # requests sends Latin-1, and curl UTF-8.
+        return scheme.lower() == "basic" and any(one and hmac.compare_digest(one, key) for one in spellings)
+    return False
 
 
 def _is_from_another_site(headers: Headers) -> bool:

@@ -19,6 +19,7 @@ from medleaf.service.problems import add_problem_handlers
 from medleaf.service.queues import CaptionsQueue, TaggingQueue, WorkQueue
 from medleaf.service.request_logging import RequestLogging
 from medleaf.service.routes import (
+    annif,
     articles,
     captions,
     corrections,
@@ -44,6 +45,7 @@ ROUTERS = (
     runs.router,
     scorecard.router,
     captions.router,
+    annif.router,
     status.router,
 )
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+from urllib.parse import quote_from_bytes
 
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
@@ -24,6 +25,8 @@ MAX_JSON_DEPTH = 200
 """Where pydantic's parser stops."""
 MAX_JSON_ITEMS = 20_000
 """Names and values. A full batch has 2,000, and parsing a million would hold the event loop for seconds."""
+MAX_FORM_BYTES = MIB
+"""Of a URL-encoded form, which holds one text."""
 UPLOAD_PATH = "/jobs"
 FULL_UPLOADS = 4
 """Uploads under way may hold this many times the limit of one."""
@@ -31,6 +34,7 @@ MAX_FORM_FIELDS, MAX_FIELD_BYTES = 300, 16 << 10
 _ALWAYS_ACCEPTED_BYTES = 64 << 10  # The server buffers as much for each connection anyway.
 _CLOSE = {"Connection": "close"}
 _ADVICE = f"send fewer texts at a time, or upload a file to {UPLOAD_PATH}"
+_FORM_PATH, _FORM_TYPE = re.compile(r"/v1/projects/[^/]*/suggest"), "application/x-www-form-urlencoded"
 _JSON_ITEM = re.compile(rb""""(?:[^"\\]++|\\.)*+"?|[\]}]|[^\s",:\[\]{}]++""")
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json\s*(;.*)?", re.IGNORECASE)
 
@@ -91,7 +95,8 @@ class BodyLimits:
             return
         headers, upload = Headers(scope=scope), scope["path"] in (UPLOAD_PATH, "/mesh/strategy/file")
         with (self._uploads if upload else self._json).reading(headers, receive) as limited:
-            await self.app(scope, limited if upload else _only_json(headers, limited, self._turn), send)
+            check = _checked_form if _FORM_PATH.fullmatch(scope["path"]) else _checked_json
+            await self.app(scope, limited if upload else _whole(headers, limited, self._turn, check), send)
 
 
 class UploadRoute(APIRoute):
@@ -110,7 +115,7 @@ class UploadRoute(APIRoute):
         return handle_form if self.body_field else handle
 
 
-def _only_json(headers: Headers, receive: Receive, turn: asyncio.Lock) -> Receive:
+def _whole(headers: Headers, receive: Receive, turn: asyncio.Lock, check: Callable[[bytearray, str], bytes]) -> Receive:
     async def receive_whole() -> Message:
         body = bytearray()
         while (message := await receive())["type"] == "http.request":
@@ -120,14 +125,22 @@ def _only_json(headers: Headers, receive: Receive, turn: asyncio.Lock) -> Receiv
                     # One body is parsed in a turn of the event loop, so that /health does not wait out a burst.
                     async with turn:
                         await asyncio.sleep(0)
-                    _check_json(body, headers.get("content-type", ""))
-                return {"type": "http.request", "body": bytes(body)}
+                return {"type": "http.request", "body": check(body, headers.get("content-type", "")) if body else b""}
         return message
 
     return receive_whole
 
 
-def _check_json(body: bytearray, content_type: str) -> None:
+def _checked_form(body: bytearray, content_type: str) -> bytes:
+    """`curl -d` sends UTF-8 without escapes, which Starlette would read as Latin-1."""
+    if content_type.partition(";")[0].strip().lower() != _FORM_TYPE:
+        raise HTTPException(415, f"send a form, with the header `Content-Type: {_FORM_TYPE}`")
+    if len(body) > MAX_FORM_BYTES:
+        raise HTTPException(413, f"the form is past the limit of {MAX_FORM_BYTES // MIB} MiB: send a shorter text")
+    return quote_from_bytes(body, safe=bytes(range(128))).encode()
+
+
+def _checked_json(body: bytearray, content_type: str) -> bytes:
     """FastAPI parses with `json`, which lets NaN and lone surrogates through and overflows on deep nesting."""
     if not _JSON_TYPE.fullmatch(content_type):
         raise HTTPException(415, "send JSON, with the header `Content-Type: application/json`")
@@ -139,6 +152,7 @@ def _check_json(body: bytearray, content_type: str) -> None:
         cause = str(error).replace("recursion limit exceeded", f"nested more than {MAX_JSON_DEPTH} deep")
         cause = cause.replace("unexpected end of hex escape", "lone surrogate in hex escape")
         raise HTTPException(400, f"the body is not valid JSON in UTF-8: {cause}") from None
+    return bytes(body)
 
 
 def _has_too_many_items(body: bytearray) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from medleaf.service.access import KEY_HEADER, is_public
+from medleaf.service.access import KEY_HEADER, is_annif, is_public
 from medleaf.service.problems import MEDIA_TYPE, Problem
 
 _SCHEMAS = "#/components/schemas/"
@@ -32,12 +32,13 @@ def complete_schema(schema: dict[str, Any], *, needs_key: bool) -> None:
         components["securitySchemes"] = {
             "bearer": {"type": "http", "scheme": "bearer"},
             "header": {"type": "apiKey", "in": "header", "name": KEY_HEADER},
+            "basic": {"type": "http", "scheme": "basic", "description": "For Annif's routes: the key as the password."},
         }
     for path, operations in schema["paths"].items():
         for operation in operations.values():
             _describe_errors(operation, guarded=not is_public(path))
             if needs_key and not is_public(path):
-                operation["security"] = [{"bearer": []}, {"header": []}]
+                operation["security"] = [{"bearer": []}, {"header": []}, *([{"basic": []}] if is_annif(path) else [])]
 
 
 def _describe_errors(operation: dict[str, Any], *, guarded: bool) -> None:

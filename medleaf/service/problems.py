@@ -83,8 +83,12 @@ def add_problem_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid_request(_: Request, error: RequestValidationError) -> Response:
-        fields = [_field_error(fault) for fault in error.errors()[:MAX_FIELD_ERRORS]]
-        return problem(422, "; ".join(f"{fault.field}: {fault.detail}" for fault in fields), fields=fields)
+        return invalid_fields(422, error)
+
+
+def invalid_fields(status: int, error: RequestValidationError) -> Response:
+    fields = [_field_error(fault) for fault in error.errors()[:MAX_FIELD_ERRORS]]
+    return problem(status, "; ".join(f"{fault.field}: {fault.detail}" for fault in fields), fields=fields)
 
 
 def _field_error(fault: Mapping[str, Any]) -> FieldError:

@@ -29,7 +29,7 @@ class Tagger:
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.model = Model.load(checkpoint)
         self.model.network.to(device).precompute()
-        self.version = checkpoint.version
+        self.version, self.created = checkpoint.version, checkpoint.manifest.created
         self.mesh = self.model.featuriser.mesh
         self.threshold = self.model.calibration.thresholds[DESCRIPTORS]
         self._postprocessor = Postprocessor(self.version, self.mesh, self.model.featuriser.tree, self.threshold)
