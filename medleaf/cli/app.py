@@ -12,6 +12,7 @@ from medleaf.cli import (
     captions_training,
     download,
     export,
+    mesh,
     models,
     nightly,
     scorecard,
@@ -44,6 +45,7 @@ app.command()(export.export)
 app.command()(scorecard.scorecard)
 app.add_typer(captions.app, name="captions")
 app.add_typer(download.app, name="download")
+app.add_typer(mesh.app, name="mesh")
 app.add_typer(models.app, name="models")
 
 train = typer.Typer(no_args_is_help=True, help="Train a model and publish it as a new version.")

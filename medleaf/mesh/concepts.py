@@ -1,6 +1,6 @@
 """The supplementary concepts, as one block of text: as objects, the 320,000 of them would take over 100 MB."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class Concepts:
     def __getitem__(self, index: int) -> ConceptRecord:
         ui, name, descriptors = self.table[self._starts[index] : self._starts[index + 1]].decode().split("\t")
         return ConceptRecord(ui, name, tuple(descriptors.split()))
+
+    def __iter__(self) -> Iterator[ConceptRecord]:
+        rows = (line.split("\t") for line in self.table.decode().split("\n")[:-1])
+        return (ConceptRecord(ui, name, tuple(descriptors.split())) for ui, name, descriptors in rows)
 
     def find(self, text: str) -> int | None:
         """The index of the concept with this UI or name, in any letter case. It reads the whole table."""

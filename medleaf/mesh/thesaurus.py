@@ -4,21 +4,24 @@ import json
 import lzma
 import re
 from bisect import bisect_left
-from collections.abc import Container, Iterable
-from dataclasses import fields, replace
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import astuple, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from medleaf.errors import NotFoundError
 from medleaf.mesh.concepts import Concepts
-from medleaf.mesh.records import ConceptRecord, Descriptor, QualifierRecord
+from medleaf.mesh.records import ConceptRecord, Descriptor, FormerRecord, Kind, QualifierRecord, Record
 
 _NO_CONCEPTS = Concepts()
 
 
 class Thesaurus:
-    """Each list is ordered by UI. `descriptors` can be headings; those of tree V are `publication_types`."""
+    """Each list is ordered by UI. `descriptors` can be headings; those of tree V are `publication_types`.
+
+    `former` is what earlier editions had, in a tagger that was upgraded from them.
+    """
 
     def __init__(
         self,
@@ -26,8 +29,9 @@ class Thesaurus:
         year: int,
         qualifiers: Iterable[QualifierRecord] = (),
         concepts: Concepts = _NO_CONCEPTS,
+        former: Iterable[FormerRecord] = (),
     ) -> None:
-        self.year, self.concepts = year, concepts
+        self.year, self.concepts, self.former = year, concepts, list(former)
         self.qualifiers = sorted(qualifiers, key=lambda record: record.ui)
         self.descriptors: list[Descriptor] = []
         self.publication_types: list[Descriptor] = []
@@ -51,28 +55,48 @@ class Thesaurus:
         (folder / "mesh.jsonl.xz").write_bytes(lzma.compress("\n".join(map(json.dumps, rows)).encode()))
         if self.concepts:
             (folder / "concepts.tsv.xz").write_bytes(lzma.compress(self.concepts.table))
+        if self.former:
+            (folder / "former.jsonl").write_bytes("\n".join(json.dumps(astuple(one)) for one in self.former).encode())
 
     @classmethod
     def load(cls, folder: Path) -> "Thesaurus":
-        descriptors, qualifiers = [], []
         shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # Most lists of qualifiers repeat.
+
+        def parse(line: str | bytes) -> list[Any]:
+            return [shared.setdefault(t := tuple(v), t) if isinstance(v, list) else v for v in json.loads(line)]
+
+        descriptors, qualifiers = [], []
         # Streamed: rows held all at once would fragment the heap.
         with lzma.open(folder / "mesh.jsonl.xz", "rt", encoding="utf-8") as lines:
             year = json.loads(next(lines))
-            for row in map(json.loads, lines):
-                values: list[Any] = [shared.setdefault(t := tuple(v), t) if isinstance(v, list) else v for v in row]
-                if row[0].startswith("Q"):
+            for values in map(parse, lines):
+                if values[0].startswith("Q"):
                     qualifiers.append(QualifierRecord(*values))
                 else:
                     descriptors.append(Descriptor(*values))
-        table = folder / "concepts.tsv.xz"
-        return cls(
-            descriptors, year, qualifiers, Concepts(lzma.decompress(table.read_bytes()) if table.exists() else b"")
-        )
+        table, history = folder / "concepts.tsv.xz", folder / "former.jsonl"
+        concepts = Concepts(lzma.decompress(table.read_bytes()) if table.exists() else b"")
+        former = [FormerRecord(*parse(line)) for line in history.read_bytes().splitlines()] if history.exists() else []
+        return cls(descriptors, year, qualifiers, concepts, former)
+
+    def records(self, kind: Kind) -> Sequence[Record] | Concepts:
+        if kind == "supplementary concept":
+            return self.concepts
+        if kind == "qualifier":
+            return self.qualifiers
+        return self.descriptors if kind == "heading" else self.publication_types
 
     def find(self, text: str) -> int | None:
-        """The index of the descriptor with this UI, name or entry term, in any letter case."""
-        return self.index.get(text.strip().upper(), self._by_term.get(_fold(text)))
+        """The index of the descriptor with this UI, name or entry term, in any letter case.
+
+        The UI of a heading that was replaced gives its successor.
+        """
+        ui = text.strip().upper()
+        return self.index.get(self._successors.get(ui, ui), self._by_term.get(_fold(text)))
+
+    def find_former(self, kind: Kind, text: str) -> list[FormerRecord]:
+        """The records of earlier editions that had this UI, name or entry term."""
+        return self._former_names.get((kind, _fold(text)), [])
 
     def resolve(self, text: str) -> Descriptor:
         """As `find`, but the descriptor itself."""
@@ -97,8 +121,9 @@ class Thesaurus:
         return self.concepts[self._found(self.concepts.find(text), "supplementary concept", text)]
 
     def named(self, names: Container[str]) -> dict[str, int]:
-        """The index of each descriptor that has one of these exact names."""
-        return {one.name: index for index, one in enumerate(self.descriptors) if one.name in names}
+        """The index of each descriptor that has one of these exact names, or had it before it was renamed."""
+        renamed = {one.name: self.index[one.ui] for one in self.former if one.name in names and one.ui in self.index}
+        return renamed | {one.name: index for index, one in enumerate(self.descriptors) if one.name in names}
 
     def search(self, query: str, limit: int = 20) -> list[Descriptor]:
         """Descriptors with a name or entry term in which each word of the query begins a word.
@@ -160,6 +185,18 @@ class Thesaurus:
         terms = {_fold(term): i for i, one in enumerate(self.descriptors) for term in one.terms}
         terms.update((_fold(one.name), i) for i, one in enumerate(self.descriptors))
         return terms
+
+    @cached_property
+    def _successors(self) -> dict[str, str]:
+        return {one.ui: one.successor for one in self.former if one.kind == "heading"}
+
+    @cached_property
+    def _former_names(self) -> dict[tuple[Kind, str], list[FormerRecord]]:
+        found: dict[tuple[Kind, str], list[FormerRecord]] = {}
+        for one in self.former:
+            for name in (one.ui, one.name, *one.terms):
+                found.setdefault((one.kind, _fold(name)), []).append(one)
+        return found
 
     @cached_property
     def _qualifier_names(self) -> dict[str, int]:

@@ -25,8 +25,11 @@ def allowed_nodes(
     excluded = np.zeros(tree.symbol_count, dtype=bool)
     nodes = [_node(tree, text) for text in exclude]
     excluded[tree.symbol[tree.subtrees([node for node in nodes if node])]] = True
+    names = [text for text, node in zip(exclude, nodes, strict=True) if not node]
+    # A heading that an upgrade removed is never given, so a request that excludes it goes on working.
+    names = [text for text in names if mesh.find(text) is not None or not mesh.find_former("heading", text)]
     try:
-        excluded[[mesh.index[mesh.resolve(text).ui] for text, node in zip(exclude, nodes, strict=True) if not node]] = 1
+        excluded[[mesh.index[mesh.resolve(text).ui] for text in names]] = True
     except NotFoundError as error:
         raise InputError(f"exclude: {error}") from None
     if not check_tags:

@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -7,14 +8,25 @@ from medleaf.mesh.reading import edition_year, read_edition, read_records
 from medleaf.mesh.records import Descriptor
 from tests.support.corpus import DESCRIPTORS, write_mesh_xml, write_pubmed_xml
 
+NAMES = ["desc2024.xml", "desc2024.gz", "desc2024.zip"]
+
 
 def read_descriptors(path):
     return [record for record in read_records(path) if isinstance(record, Descriptor)]
 
 
-@pytest.mark.parametrize("name", ["desc2024.xml", "desc2024.gz"])
-def test_plain_and_gzipped_files_read_alike(tmp_path, name):
-    assert read_descriptors(write_mesh_xml(tmp_path / name)) == DESCRIPTORS
+def write_file(path):
+    content = write_mesh_xml(path).read_bytes()
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, member in (("README", b"."), ("__MACOSX/._desc.xml", b"."), ("desc.xml", content)):
+                archive.writestr(name, member)
+    return path
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_plain_gzipped_and_zipped_files_read_alike(tmp_path, name):
+    assert read_descriptors(write_file(tmp_path / name)) == DESCRIPTORS
 
 
 def test_a_file_that_a_browser_unpacked_but_left_named_gz_is_read(tmp_path):
@@ -30,12 +42,18 @@ def test_nlms_complete_records_give_their_own_fields_only(data_dir):
     assert by_ui["D005260"].tree_numbers == ()
 
 
-@pytest.mark.parametrize("name", ["desc2024.xml", "desc2024.gz"])
-def test_a_cut_file_is_refused(tmp_path, name):
-    path = write_mesh_xml(tmp_path / name)
-    path.write_bytes(path.read_bytes()[:-200])
-    with pytest.raises(InputError, match="cannot be read as MeSH"):
-        read_descriptors(path)
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("end", [20, -200])
+def test_a_cut_file_is_refused(tmp_path, name, end):
+    path = write_file(tmp_path / name)
+    path.write_bytes(path.read_bytes()[:end])
+    with pytest.raises(InputError, match="may be cut short"):
+        read_edition([path])
+
+
+def test_descriptors_of_two_editions_are_refused(tmp_path):
+    with pytest.raises(InputError, match="MeSH 2025 and 2026: give one edition"):
+        read_edition([write_file(tmp_path / "desc2026.zip"), write_file(tmp_path / "desc2025.gz")])
 
 
 def test_nlms_supplementary_records_map_to_headings_without_their_stars(data_dir):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.runtime.arrays import Array, HashIndex
 from medleaf.tagger.features.annotation import Annotated
 from medleaf.tagger.features.mentions import Mentions
@@ -37,6 +38,16 @@ class Statistics:
     cue_labels: Array
     cue_shares: Array
     """[cue, 2]: in 255ths, the phrase's precision and recall for the label."""
+
+    @classmethod
+    def empty(cls, mesh: Thesaurus, node_count: int, term_count: int) -> "Statistics":
+        """The counts of no articles."""
+        labels, pairs = len(mesh) + len(mesh.concepts), (len(mesh), len(mesh.qualifiers) + 1)
+        shapes = labels, node_count, (term_count * MATCH_KINDS, 2), (labels, 2), pairs
+        arrays: list[Array] = [np.zeros(shape, np.int32) for shape in shapes]
+        arrays += [np.zeros(0, np.uint32), np.zeros((0, 2), np.int32)]
+        arrays += [np.zeros(0, np.uint32), np.zeros(0, np.int32), np.zeros((0, 2), np.uint8)]
+        return cls(*arrays)
 
     @cached_property
     def cue_index(self) -> HashIndex:

@@ -1,12 +1,12 @@
 """The network's first weights: from word vectors alone, or from an existing version."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import torch
 
 from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.mesh.tree import ROOT, Tree
 from medleaf.runtime.arrays import Array
 from medleaf.tagger.features.annotation import LABEL_BITS
 from medleaf.tagger.features.featuriser import Featuriser
@@ -51,30 +51,29 @@ def _name_words(featuriser: Featuriser) -> Array:
     return table
 
 
-def completed_from(base: Thesaurus, mesh: Thesaurus) -> Thesaurus:
-    """An edition, with the base version's frequencies, qualifier records and concepts where it has none."""
-    frequencies = {one.ui: one.frequency for one in base.descriptors}
-    qualifiers = {one.ui: one for one in base.qualifiers}
-    completed = [one if one.abbreviation else qualifiers.get(one.ui, one) for one in mesh.qualifiers]
-    descriptors = [replace(one, frequency=one.frequency or frequencies.get(one.ui, 0)) for one in mesh.descriptors]
-    return Thesaurus([*descriptors, *mesh.publication_types], mesh.year, completed, mesh.concepts or base.concepts)
-
-
 class WarmStart:
     """Carries a version's weights and counts over to a featuriser, which may be of another MeSH edition.
 
-    Each mapping is [2, shared]: the rows in the version, and the same things' rows in the new model.
+    Each mapping is [2, shared]: the rows in the version, and the same things' rows in the new model. A heading or a
+    concept that was replaced hands its counts to its successor.
     """
 
     def __init__(self, base: Model, new: Featuriser) -> None:
-        self.base, old = base, base.featuriser
-        self._labels, self._descriptors, self._qualifiers, self._types, self._symbols, self._nodes = (
-            _shared(*keys) for keys in zip(_keys(old), _keys(new), strict=True)
-        )
-        self._same_qualifiers = _keys(old)[2] == _keys(new)[2]
-        self._new_label = np.full(len(old.links.species), -1)
-        self._new_label[self._labels[0]] = self._labels[1]
-        term_keys = _term_keys(old, self._new_label), _term_keys(new, np.arange(len(new.links.species)))
+        self.base, self.new, old = base, new, base.featuriser
+        successors = {one.ui: one.successor for one in new.mesh.former if one.kind != "publication type"}
+        self._new_label = _rows([successors.get(ui, ui) for ui in _label_keys(old)], _label_keys(new))
+        # NLM takes a promoted concept off its records, so its mentions look wrong more often than they were.
+        promoted = (np.arange(len(self._new_label)) >= len(old.mesh)) & (self._new_label < len(new.mesh))
+        same_kind = np.where(promoted, -1, self._new_label)
+        self._labels, self._mentioned = _pairs(self._new_label), _pairs(same_kind)
+        self._descriptors = _pairs(self._new_label[: len(old.mesh)])
+        # Weights cannot be added up: a heading keeps its own, and a new one takes those of the one it replaces.
+        self._heirs = np.full(len(new.mesh), -1)
+        for source, target in (self._descriptors, _shared(list(old.mesh.index), list(new.mesh.index))):
+            self._heirs[target] = source
+        categories = _rows(*([one.tree.numbers[n] for n in one.tree.shallowest[len(one.mesh) :]] for one in (new, old)))
+        self._old_symbol = np.concatenate((self._heirs, np.where(categories < 0, -1, categories + len(old.mesh))))
+        term_keys = _term_keys(old, same_kind), _term_keys(new, np.arange(len(new.links.species)))
         terms = np.array(np.intersect1d(*term_keys, return_indices=True)[1:])
         self._term_rows = (terms[:, :, None] * MATCH_KINDS + np.arange(MATCH_KINDS)).reshape(2, -1)
 
@@ -84,31 +83,37 @@ class WarmStart:
     def copy_weights(self, network: Network) -> None:
         """Fill a `new_network`. Descriptors and heads that the version lacks keep their first weights."""
         by_row = {
-            ("decoder.nodes", "decoder.outputs", "decoder.cell.attention.own"): self._symbols,
-            ("scorer.queries", "scorer.outputs"): self._descriptors,
-            ("heads.publication_types.classifier",): self._types,
+            ("decoder.nodes", "decoder.outputs", "decoder.cell.attention.own"): self._old_symbol,
+            ("scorer.queries", "scorer.outputs"): self._heirs,
         }
-        weights = network.state_dict()
+        by_label, weights = self._head_layouts(), network.state_dict()
         for name, old in self.base.network.state_dict().items():
-            if name == "scorer.name_words" or (name.startswith("heads.qualifiers") and not self._same_qualifiers):
+            if name == "scorer.name_words" or name not in weights:
                 continue
-            source, target = next((rows for names, rows in by_row.items() if name.startswith(names)), (..., ...))
-            if name in weights:
-                weights[name][target] = old[source]
+            weight = weights[name]
+            if (rows := next((rows for names, rows in by_row.items() if name.startswith(names)), None)) is not None:
+                weight[rows >= 0] = old[rows[rows >= 0]]
+            elif name in by_label:
+                axis, (source, target) = by_label[name]
+                # A new qualifier or publication type has no effect, and is not given until it is learned.
+                weight.fill_(old.min() if name.endswith("bias") else 0)
+                weight.transpose(0, axis)[target] = old.transpose(0, axis)[source]
+            else:
+                weight.copy_(old)
 
     def add_counts(self, fresh: Statistics) -> Statistics:
         """Counts add up. Where both have the same cue, the version's stands."""
         old, summed = self.base.featuriser.statistics, {}
-        columns = np.column_stack((self._qualifiers, (-1, -1)))
+        columns = self._qualifier_columns(0, 1, 1)
         for name, (source, target) in (
             ("heading_counts", self._labels),
-            ("mention_counts", self._labels),
-            ("node_counts", self._nodes),
+            ("mention_counts", self._mentioned),
             ("term_counts", self._term_rows),
             ("qualifier_counts", [np.ix_(*side) for side in zip(self._descriptors, columns, strict=True)]),
         ):
             summed[name] = getattr(fresh, name).copy()
-            summed[name][target] += getattr(old, name)[source]
+            np.add.at(summed[name], target, getattr(old, name)[source])
+        summed["node_counts"] = fresh.node_counts + self._node_counts(summed["heading_counts"] - fresh.heading_counts)
 
         hashes, group = np.unique(np.concatenate((old.collocations, fresh.collocations)), return_inverse=True)
         summed |= {"collocations": hashes, "collocation_counts": np.zeros((len(hashes), 2), np.int32)}
@@ -125,24 +130,71 @@ class WarmStart:
             **summed, cue_phrases=phrases[first], cue_labels=labels[first].astype(np.int32), cue_shares=shares[first]
         )
 
+    def _node_counts(self, heading_counts: Array) -> Array:
+        """A node keeps its count wherever it moves, scaled by what its subtree gained or lost."""
+        old, tree = self.base.featuriser, self.new.tree
+        symbol = self._old_symbol[tree.symbol]
+        source = _rows(tree.numbers, old.tree.numbers)
+        source = np.where((source >= 0) & (old.tree.symbol[source] == symbol), source, old.tree.shallowest[symbol])
+        counts = old.statistics.node_counts
+        below = _subtree_sums(old.tree, old.statistics.heading_counts)
+        share = np.where(symbol >= 0, (counts[source] + 1) / (below[source] + 1), 1)
+        moved = np.rint(share * (_subtree_sums(tree, heading_counts) + 1) - 1).clip(0, counts[ROOT])
+        moved[ROOT] = counts[ROOT]
+        return np.asarray(moved, np.int32)
 
-def _shared(old: Sequence[str], new: Sequence[str]) -> Array:
-    place = {key: index for index, key in enumerate(new)}
-    pairs = [(index, place[key]) for index, key in enumerate(old) if key in place]
-    return np.array(pairs, dtype=np.int64).reshape(-1, 2).T.copy()
+    def _head_layouts(self) -> dict[str, tuple[int, Array]]:
+        """The heads' weights that have a place for each publication type or qualifier: the axis, and its mapping."""
+        meshes, config = (self.base.featuriser.mesh, self.new.mesh), self.base.network.config
+        types = _shared(*([one.ui for one in mesh.publication_types] for mesh in meshes))
+        once, states = self._qualifier_columns(0, 1, 0), config.scorer_width + 2 * config.width
+        outputs = {
+            "publication_types.classifier": types,
+            "qualifiers.text_logits": once,
+            "qualifiers.classifier": self._qualifier_columns(0, 2, 0),
+            "qualifiers.correction": once,
+        }
+        inputs = {
+            "qualifiers.from_descriptor": self._qualifier_columns(states, 1, 1),
+            "qualifiers.from_others": self._qualifier_columns(0, 1, config.scorer_width),
+            "qualifiers.from_first_pass": once,
+        }
+        rows = {f"heads.{name}.{part}": (0, pairs) for name, pairs in outputs.items() for part in ("weight", "bias")}
+        return rows | {f"heads.{name}.weight": (1, pairs) for name, pairs in inputs.items()}
+
+    def _qualifier_columns(self, before: int, times: int, after: int) -> Array:
+        """The mapping of a table that has so many other columns, the qualifiers so many times, then so many others."""
+
+        def keys(mesh: Thesaurus) -> list[Hashable]:
+            qualifiers = ((time, one.ui) for time in range(times) for one in mesh.qualifiers)
+            return [*range(before), *qualifiers, *range(before, before + after)]
+
+        return _shared(keys(self.base.featuriser.mesh), keys(self.new.mesh))
 
 
-def _keys(featuriser: Featuriser) -> list[list[str]]:
-    """What identifies each label, descriptor, qualifier, publication type, symbol and node across editions."""
-    mesh, tree = featuriser.mesh, featuriser.tree
-    return [
-        [*mesh.index, *(mesh.concepts[index].ui for index in range(len(mesh.concepts)))],
-        list(mesh.index),
-        [one.ui for one in mesh.qualifiers],
-        [one.ui for one in mesh.publication_types],
-        [*mesh.index, *(tree.numbers[node] for node in tree.shallowest[len(mesh) :])],
-        tree.numbers,
-    ]
+def _subtree_sums(tree: Tree, heading_counts: Array) -> Array:
+    """[node]: the counts of the headings at all positions at or below it."""
+    nodes = np.flatnonzero(tree.symbol < tree.descriptor_count)
+    above, source = tree.lineages(nodes)
+    return np.bincount(above, heading_counts[tree.symbol[nodes]][source], len(tree))
+
+
+def _rows(keys: Sequence[Hashable], among: Sequence[Hashable]) -> Array:
+    """Each key's place among others, or -1."""
+    place = {key: index for index, key in enumerate(among)}
+    return np.array([place.get(key, -1) for key in keys], dtype=np.int64)
+
+
+def _pairs(rows: Array) -> Array:
+    return np.array([np.flatnonzero(rows >= 0), rows[rows >= 0]])
+
+
+def _shared(old: Sequence[Hashable], new: Sequence[Hashable]) -> Array:
+    return _pairs(_rows(old, new))
+
+
+def _label_keys(featuriser: Featuriser) -> list[str]:
+    return [*featuriser.mesh.index, *(one.ui for one in featuriser.mesh.concepts)]
 
 
 def _term_keys(featuriser: Featuriser, new_label: Array) -> Array:

@@ -14,6 +14,7 @@ from rich.progress import Progress
 from medleaf.article import Article
 from medleaf.checkpoints.learned import LearnedArticles
 from medleaf.errors import TrainingError
+from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import ConceptRecord
 from medleaf.mesh.tree import Tree
 from medleaf.tagger.features.annotation import Annotator
@@ -96,14 +97,13 @@ class Preparation:
         return Model(featurisers[FOLDS], network, base.calibration if base else Calibration()), featurisers[:FOLDS]
 
     def _annotator(self, corpus: Corpus) -> Annotator:
-        mesh, base = self.splits.mesh, self.base and self.base.featuriser.annotator
+        mesh, base = self.splits.mesh, self.base.featuriser.annotator if self.base else None
         vocabulary = base.vocabulary if base else terms.build_vocabulary(corpus.counts("words"), self.recipe.words)
         descriptors = concepts = TermIndex.empty()
         if self.recipe.mentions:
             descriptors = terms.descriptor_terms(mesh, vocabulary)
         if self.recipe.mentions and mesh.concepts:
-            inherited = base.concept_terms if base and not self.concepts else None
-            concepts = inherited or terms.concept_terms(self.concepts, mesh, vocabulary)
+            concepts = terms.edition_concept_terms(Edition(mesh, self.concepts), vocabulary, base)
         return Annotator(vocabulary, descriptors, concepts, mesh, self.recipe.network.context_rules)
 
     def _featurisers(self, corpus: Corpus, annotator: Annotator) -> list[Featuriser]:

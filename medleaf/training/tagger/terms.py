@@ -8,8 +8,10 @@ from itertools import islice
 import numpy as np
 
 from medleaf.errors import TrainingError
+from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import ConceptRecord
 from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.tagger.features.annotation import Annotator
 from medleaf.tagger.features.featuriser import Links
 from medleaf.tagger.features.mentions import MOST_WORDS, TermIndex
 from medleaf.tagger.features.vocabulary import RESERVED, Vocabulary
@@ -72,8 +74,17 @@ def concept_terms(concepts: Sequence[ConceptRecord], mesh: Thesaurus, vocabulary
     return _index(enumerate(set(spellings(concept)) for concept in concepts), vocabulary, np.uint16)
 
 
+def edition_concept_terms(edition: Edition, vocabulary: Vocabulary, base: Annotator | None) -> TermIndex:
+    """From the edition's file of concepts. Without one, the base's terms of the concepts that remain."""
+    if edition.concepts or base is None:
+        return concept_terms(edition.concepts, edition.mesh, vocabulary)
+    place, old = {one.ui: index for index, one in enumerate(edition.mesh.concepts)}, base.concept_terms
+    labels = np.array([place.get(one.ui, -1) for one in base.mesh.concepts], np.int32)[old.labels]
+    return TermIndex(old.stems[labels >= 0], old.forms[labels >= 0], labels[labels >= 0])
+
+
 def build_links(mesh: Thesaurus) -> Links:
-    concepts = [mesh.concepts[index] for index in range(len(mesh.concepts))]
+    concepts = list(mesh.concepts)
     linked = [*(one.actions for one in mesh.descriptors), *(one.descriptors for one in concepts)]
     table = np.full((len(linked), _MOST_LINKS), -1, np.int32)
     for row, uis in zip(table, linked, strict=True):

@@ -11,6 +11,7 @@ from medleaf.checkpoints.checkpoint import Checkpoint, file_hash
 from medleaf.checkpoints.learned import LearnedArticles
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError
+from medleaf.mesh.editions import continued
 from medleaf.mesh.reading import Edition
 from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings
@@ -18,7 +19,6 @@ from medleaf.tagger.model import Model, pack_weights, unpack_weights
 from medleaf.tagger.nn.heads import DESCRIPTORS
 from medleaf.training.run_directory import open_run_directory
 from medleaf.training.tagger.calibration import Validation
-from medleaf.training.tagger.initialisation import completed_from
 from medleaf.training.tagger.loop import Trainer
 from medleaf.training.tagger.preparation import LEAST_ARTICLES, Preparation
 from medleaf.training.tagger.process_group import join_process_group
@@ -46,12 +46,12 @@ def train_tagger(inputs: Inputs, recipe: Recipe, settings: Settings, progress: P
     base = Model.load(inputs.base) if inputs.base else None
     if base:
         recipe = recipe.model_copy(update={"network": base.network.config})
-        mesh = completed_from(base.featuriser.mesh, inputs.edition.mesh if inputs.edition else base.featuriser.mesh)
+        edition = continued(base.featuriser.mesh, inputs.edition) if inputs.edition else Edition(base.featuriser.mesh)
     elif inputs.edition:
-        mesh = inputs.edition.mesh
+        edition = inputs.edition
     else:
         raise InputError("give --mesh, a descriptor file such as `medleaf download mesh` fetches, or --init")
-    concepts = inputs.edition.concepts if inputs.edition else ()
+    mesh, concepts = edition.mesh, edition.concepts
     data = {
         "train_sha256": _digest(map(file_hash, inputs.train)),
         "valid_sha256": _digest(map(file_hash, inputs.valid)) if inputs.valid else None,
