@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def limit_kernel_caches() -> None:
@@ -20,17 +20,11 @@ def limit_kernel_caches() -> None:
         os.environ.setdefault(name, "8")
 
 
-def share_one_heap() -> None:
-    """glibc would give each thread a heap, and never return the free end of those. Call it before threads start."""
-    if _GLIBC:
-        _GLIBC.mallopt(_M_ARENA_MAX, 1)
-
-
 def keep_working_memory() -> None:
     """glibc would hand back a batch's pages, only to fault them in for the next: a tenth of two threads' time."""
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # The most that it allows.
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 192 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 32 << 20)
 
 
 def return_free_memory() -> None:

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 # Sums may be reordered, which lets them use vector instructions.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_PARTS: list[Any] = []
 
 
 def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -25,7 +26,8 @@ def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     A cache that is damaged or cannot be written costs only the time to compile.
     """
     # Numba writes a cache's index before its code. Under one name, a failure between the two would revive older code.
-    loop.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(loop)).read_bytes() + numba.__version__.encode()):x}"
+    sources = b"".join(path.read_bytes() for path in sorted(_source_files(loop, set())))
+    loop.__qualname__ += f"_{zlib.crc32(sources + numba.__version__.encode()):x}"
     function: Any = numba.njit(loop, nogil=True, **_OPTIONS)
     uncached = function
     with suppress(RuntimeError):  # No folder is writable.
@@ -46,6 +48,17 @@ def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
 
 def compiled_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """A function that `compiled` loops of the same module call."""
+    """A function that only compiled code calls."""
     register_jitable(**_OPTIONS)(function)
+    _PARTS.append(function)
     return function
+
+
+def _source_files(function: Any, found: set[Path]) -> set[Path]:
+    """Its own, and those of the parts that its module imports: Numba would not notice a change in them."""
+    if (path := Path(inspect.getfile(function))) not in found:
+        found.add(path)
+        for value in function.__globals__.values():
+            if any(value is part for part in _PARTS):
+                _source_files(value, found)
+    return found

@@ -52,10 +52,14 @@ class WorkQueue:
 
 @dataclass(frozen=True, slots=True)
 class Tagged:
-    """Each article's prediction, and the tagger that gave them all."""
+    """Each article's prediction as JSON, and the tagger that gave them all."""
 
     tagger: Tagger
-    predictions: list[Prediction]
+    results: list[bytes]
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        return [Prediction.from_json(result) for result in self.results]
 
 
 @dataclass(slots=True)
@@ -101,7 +105,7 @@ class TaggingQueue(WorkQueue):
         try:
             tagger = in_use(self._reloader)
             articles = [article for request in batch for article in request.articles]
-            predictions = tagger.predict(articles, [request.options for request in batch for _ in request.articles])
+            results = tagger.predict_json(articles, [request.options for request in batch for _ in request.articles])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].answer.set_exception(error)
@@ -109,8 +113,8 @@ class TaggingQueue(WorkQueue):
         else:
             for request in batch:
                 count = len(request.articles)
-                request.answer.set_result(Tagged(tagger, predictions[:count]))
-                del predictions[:count]
+                request.answer.set_result(Tagged(tagger, results[:count]))
+                del results[:count]
             return
         # Outside the handler, so that the failed batch's tensors are freed. Alone, only the culprit fails.
         for request in batch:

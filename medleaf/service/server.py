@@ -12,7 +12,7 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from medleaf.errors import InputError
-from medleaf.runtime.allocator import keep_working_memory, share_one_heap
+from medleaf.runtime.allocator import keep_working_memory
 from medleaf.service.logs import configure_logging
 from medleaf.settings import Settings
 
@@ -42,7 +42,6 @@ class HttpProtocol(HttpToolsProtocol):
 def run(settings: Settings, host: str, port: int) -> None:
     """Serve until SIGTERM or Ctrl-C, then finish the requests in flight."""
     configure_logging()
-    share_one_heap()
     keep_working_memory()
     # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 TEXT_COST = 1500
 """A batch's cost is its padded characters, and this many more for each text, whose decoding takes about as long."""
-MOST_COST = {"cpu": 320_000, "cuda": 1_600_000}
-"""On a CPU, larger batches only add padding and cache misses."""
+MOST_COST = {"cpu": 100_000, "cuda": 1_600_000}
+"""On a CPU that is about 32 abstracts: with more, threads would wait longer for each other."""
 
 
 def even_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[list[int]]:
@@ -23,5 +23,5 @@ def even_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[l
 
     wanted = len(cut(most_cost))
     wanted += -wanted % threads
-    costs = range(most_cost // 8, most_cost + 1)  # A smaller batch is not worth a thread of its own.
+    costs = range(most_cost // 4, most_cost + 1)  # A smaller batch is not worth a thread of its own.
     return cut(costs[bisect_left(costs, True, key=lambda cost: len(cut(cost)) <= wanted)])

@@ -16,21 +16,23 @@ _LEAST_SHARE = 0.25
 class Explainer:
     """Weighs the tokens of one text's title and abstract for a candidate: by its attention, and by its mentions."""
 
-    def __init__(self, annotated: Annotated, text: int, descriptors: Array, attention: Array) -> None:
-        """`descriptors` is [candidate], and `attention` [candidate, token]."""
+    def __init__(self, annotated: Annotated, text: int, descriptors: Array, queries: Array, states: Array) -> None:
+        """`descriptors` is [candidate], `queries` [candidate, width], and `states` [token, width]."""
         texts, mentions = annotated.texts, annotated.mentions
         self._tokens = texts.tokens[(texts.owner == text) & ~texts.flagged(METADATA)]
         mentions = mentions.select(texts.owner[mentions.start] == text)
         self._labels, self._starts = mentions.label, texts.place[mentions.start]
         self._stops = self._starts + mentions.stop - mentions.start
-        self._descriptors, self._attention = descriptors, attention[:, : len(self._tokens)]
+        self._queries, self._states = dict(zip(descriptors.tolist(), queries, strict=True)), states
 
-    def evidence(self, candidate: int) -> tuple[Evidence, ...]:
+    def evidence(self, descriptor: int) -> tuple[Evidence, ...]:
         """Spans that do not overlap, heaviest first. Their weights sum to 1 at most."""
-        mentioned, own = np.zeros(len(self._tokens), dtype=bool), self._labels == self._descriptors[candidate]
+        mentioned, own = np.zeros(len(self._tokens), dtype=bool), self._labels == descriptor
         for first, stop in zip(self._starts[own], self._stops[own], strict=True):
             mentioned[first:stop] = True
-        weights = self._attention[candidate]
+        logits = np.einsum("tw,w->t", self._states, self._queries[descriptor]) * self._states.shape[1] ** -0.5
+        weights = np.exp(logits - logits.max())
+        weights = weights[: len(self._tokens)] / weights.sum()
         if mentioned.any():
             weights = (1 - _MENTIONS_SHARE) * weights + _MENTIONS_SHARE * mentioned / mentioned.sum()
 

@@ -116,5 +116,9 @@ class Prediction:
     def from_dict(fields: dict[str, Any]) -> "Prediction":
         return _PREDICTION.validate_python(fields)
 
+    @staticmethod
+    def from_json(written: str | bytes) -> "Prediction":
+        return _PREDICTION.validate_json(written)
+
 
 _PREDICTION = TypeAdapter(Prediction)

@@ -1,6 +1,6 @@
 """`Tagger`: articles in, a `Prediction` for each out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,16 +11,16 @@ from medleaf.checkpoints.registry import Registry
 from medleaf.errors import TooLargeError
 from medleaf.runtime.device import prepare_device
 from medleaf.settings import Settings, load_settings
+from medleaf.tagger.json_writer import JsonWriter
 from medleaf.tagger.model import Model
 from medleaf.tagger.nn.heads import DESCRIPTORS
-from medleaf.tagger.pipeline import score_articles
+from medleaf.tagger.pipeline import Pipeline, Result
 from medleaf.tagger.postprocessing import Postprocessor
 from medleaf.tagger.prediction import Prediction, Tag
 from medleaf.tagger.tags import TagOptions
+from medleaf.tagger.thresholds import Scores
 
 DEFAULT_OPTIONS = TagOptions()
-# Articles are sorted by length within a window, so memory is bounded however many are passed.
-_WINDOW = 2048
 
 
 class Tagger:
@@ -28,11 +28,13 @@ class Tagger:
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.model = Model.load(checkpoint)
-        self.model.network.to(device).precompute()
         self.version, self.created = checkpoint.version, checkpoint.manifest.created
+        self.model.network.to(device)
+        self.pipeline = Pipeline(self.model)
         self.mesh = self.model.featuriser.mesh
         self.threshold = self.model.calibration.thresholds[DESCRIPTORS]
         self._postprocessor = Postprocessor(self.version, self.mesh, self.model.featuriser.tree, self.threshold)
+        self._json_writer = JsonWriter(self._postprocessor)
         self.tag_text("A first text")  # Numba compiles now, and not while a user waits.
 
     @classmethod
@@ -53,6 +55,21 @@ class Tagger:
         self, articles: Sequence[Article], options: TagOptions | Sequence[TagOptions] = DEFAULT_OPTIONS
     ) -> list[Prediction]:
         """Each article's whole record. The options are for all of them, or one for each."""
+        return self._predict(articles, options, self._postprocessor.prediction, lambda untagged: untagged)
+
+    def predict_json(
+        self, articles: Sequence[Article], options: TagOptions | Sequence[TagOptions] = DEFAULT_OPTIONS
+    ) -> list[bytes]:
+        """The `as_json` of each of `predict`'s results, sooner."""
+        return self._predict(articles, options, self._json_writer.write, Prediction.as_json)
+
+    def _predict(
+        self,
+        articles: Sequence[Article],
+        options: TagOptions | Sequence[TagOptions],
+        from_scores: Callable[[Scores, TagOptions], Result],
+        from_untagged: Callable[[Prediction], Result],
+    ) -> list[Result]:
         each = [options] * len(articles) if isinstance(options, TagOptions) else options
         for one in set(each):
             self.check_options(one)
@@ -60,15 +77,12 @@ class Tagger:
             if (size := len(article.title) + len(article.abstract)) > MAX_TEXT_CHARS:
                 raise TooLargeError(f"a title and abstract hold {size:,} characters; the limit is {MAX_TEXT_CHARS:,}")
 
-        results: dict[int, Prediction] = {}
-        for start in range(0, len(articles), _WINDOW):
-            window, asked = articles[start : start + _WINDOW], each[start : start + _WINDOW]
-            for number, scores in score_articles(self.model, window, [one.explain for one in asked]):
-                if isinstance(scores, str):
-                    results[start + number] = Prediction(self.version, problem=scores)
-                else:
-                    results[start + number] = self._postprocessor.prediction(scores, asked[number])
-        return [results[number] for number in range(len(articles))]
+        def finish(number: int, scores: Scores | str) -> Result:
+            if isinstance(scores, str):
+                return from_untagged(Prediction(self.version, problem=scores))
+            return from_scores(scores, each[number])
+
+        return self.pipeline.score(articles, finish, explain={n for n, one in enumerate(each) if one.explain})
 
     def check_options(self, options: TagOptions) -> None:
         """Refuse a branch or a heading that this version's MeSH lacks."""

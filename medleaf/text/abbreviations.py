@@ -1,33 +1,27 @@
 """Finds the long form of an acronym that a text defines in brackets (Schwartz and Hearst, 2003)."""
 
-import numpy as np
-
 from medleaf.runtime.arrays import Array
-from medleaf.runtime.compiled import compiled, compiled_part
+from medleaf.runtime.compiled import compiled_part
 
 _MOST_LETTERS = 10
 _LOWER_CASE = 32  # The bit that tells an ASCII letter's case.
 
 
-@compiled
-def long_form_lengths(codes: Array, start: Array, stop: Array, candidates: Array, opens_clause: Array) -> Array:
-    """For each candidate token, how many of the tokens before it are its long form; 0 if none are.
+@compiled_part
+def long_form_length(codes: Array, starts: Array, length: int) -> int:
+    """How many of the words before an acronym are its long form; 0 if none are.
 
-    `codes` are the text's code points, and `start` and `stop` each token's offsets in them.
+    `starts` are offsets in the text's code points: of its clause's words, and last of the acronym.
     """
-    lengths = np.zeros(len(candidates), np.uint8)
-    for row, token in enumerate(candidates):
-        acronym = codes[start[token] : stop[token] - (codes[stop[token] - 1] == ord("s"))]
-        if codes[stop[token]] not in (ord(")"), ord(";")) or len(acronym) > _MOST_LETTERS:
-            continue
-        first = token
-        while token - first < min(len(acronym) + 5, 2 * len(acronym)) and (first == token or not opens_clause[first]):
-            first -= 1
-        initials = token - first >= len(acronym)
-        for place in range(len(acronym) if initials else 0):
-            initials &= _same(codes[start[token - len(acronym) + place]], acronym[place])
-        lengths[row] = len(acronym) if initials else _matched_backwards(codes, start[first : token + 1], acronym)
-    return lengths
+    stop = starts[-1] + length
+    acronym = codes[starts[-1] : stop - (codes[stop - 1] == ord("s"))]
+    if codes[stop] not in (ord(")"), ord(";")) or len(acronym) > _MOST_LETTERS:
+        return 0
+    words = min(len(acronym) + 5, 2 * len(acronym), len(starts) - 1)
+    initials = words >= len(acronym)
+    for place in range(len(acronym) if initials else 0):
+        initials &= _same(codes[starts[place - len(acronym) - 1]], acronym[place])
+    return len(acronym) if initials else _matched_backwards(codes, starts[-words - 1 :], acronym)
 
 
 @compiled_part

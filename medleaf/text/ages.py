@@ -13,6 +13,7 @@ _AGE = re.compile(
     rf"(?:[- ]?(?:[-–—]|to|and)[- ]?(?P<high>{_NUMBER}))?(?:[- ]?(?P<unit>{_UNIT}))?(?P<old>[- ]olds?\b| of age)?"
     r"(?:(?P<upwards>\+(?!/)| (?:or|and) (?:older|over|above))|(?P<downwards> (?:or|and) (?:younger|under)))?"
 )
+_DIGIT = re.compile("[0-9]")
 _LEAD = re.compile(
     r"(?<!gestational )(?<!postmenstrual )\bage[ds]?\b"
     r"(?:[ ,:=(\[]|range[ds]?|ranging|from|between|of|the|patients|participants|subjects|was|were|groups?|±|sd\)?)*\Z"
@@ -33,8 +34,10 @@ class Ages(NamedTuple):
 
 
 def stated_ages(passage: str) -> list[Ages]:
+    if not (digit := _DIGIT.search(passage)):
+        return []
     passage, found = passage.translate(_LOWER_CASE), []
-    for age in _AGE.finditer(passage):
+    for age in _AGE.finditer(passage, max(0, digit.start() - len("younger than "))):
         before, unit = passage[: age.start()], age["unit"] or age["low_unit"]
         # Without such words, a number of years is more likely a duration.
         marked = age["old"] or age["upwards"] or age["downwards"] or "er than" in age[0]

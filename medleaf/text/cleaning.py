@@ -71,7 +71,7 @@ _SHORT_ENDING = 250
 
 def without_notices(abstract: str) -> str:
     """The abstract without copyright notices and disclaimers. Every character that is kept keeps its offset."""
-    if not any(hint in abstract for hint in _NOTICE_HINTS):
+    if not any(map(abstract.__contains__, _NOTICE_HINTS)):
         return abstract
     kept, end = "", 0
     for notice in _NOTICE_START.finditer(abstract):

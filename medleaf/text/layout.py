@@ -24,6 +24,7 @@ _SECTION = re.compile(
     re.IGNORECASE,
 )
 _LINE_END_HYPHEN = re.compile(r"[-‐\xad]\s{1,8}(?=([a-z]{2,30}))")
+_SPACED_HYPHEN = re.compile(r"-\s")
 _LAST_WORD = re.compile(r"[^\W\d_]{2,30}\Z")
 
 WordRank = Callable[[str], int]
@@ -64,4 +65,7 @@ def _join_hyphenated(text: str, word_rank: WordRank) -> str:
                 return hyphen[0]
         return SOFT_HYPHEN * len(hyphen[0]) if first else hyphen[0]
 
-    return _LINE_END_HYPHEN.sub(join, text)
+    # A pattern that begins with one literal character is searched for ten times as fast.
+    return (
+        _LINE_END_HYPHEN.sub(join, text) if _SPACED_HYPHEN.search(text) or "‐" in text or SOFT_HYPHEN in text else text
+    )

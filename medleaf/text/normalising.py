@@ -54,7 +54,7 @@ def form(word: str) -> str:
     """What the encoder sees of a `plain` word: singular and American, or the range that a number falls in."""
     if word.endswith("%"):
         return "#%"
-    if _NUMBER.fullmatch(word):
+    if word[:1].isdigit() and _NUMBER.fullmatch(word):
         return _number_range(float(word))
     word = word.replace(" ", "")
     if _ANY_BRITISH.search(word):
@@ -62,15 +62,18 @@ def form(word: str) -> str:
             word = british.sub(american, word)
     if not word.endswith("s"):
         return word
-    return _PLURAL.sub(lambda ending: "y" if ending[0] == "ies" else "", word)
+    plural = _PLURAL.search(word, max(0, len(word) - 3))
+    return word[: plural.start()] + "y" * (plural[0] == "ies") if plural else word
 
 
-def stems(word: str) -> list[str]:
+def stems(word: str, its_form: str = "") -> list[str]:
     """What term matching sees of a `plain` word. Letters and digits part, so IL6 meets IL-6, and TGFβ TGF-beta."""
-    parts = [form(word)] if word.isalpha() else [one if one.isdigit() else form(one) for one in _PARTS.findall(word)]
+    if word.isalpha():
+        parts = [its_form or form(word)]
+    else:
+        parts = [one if one.isdigit() else form(one) for one in _PARTS.findall(word)]
     with _stemmer_lock:
-        stemmed: list[str] = _stemmer.stemWords(map(_SAME_CONCEPT.get, parts, parts))
-    return stemmed
+        return [part if part.isdigit() else _stemmer.stemWord(_SAME_CONCEPT.get(part, part)) for part in parts]
 
 
 def stemmer_digest(words: list[str]) -> str:

@@ -5,6 +5,7 @@ A regular expression would say the same (the tests hold it to one), but `re` is 
 
 import secrets
 import sys
+from itertools import accumulate
 
 import numpy as np
 
@@ -42,29 +43,25 @@ _CLASSES = _classify()
 
 
 class Pieces:
-    """The pieces of several fields, each with its `start` and `stop` in `text` and a hash of its characters."""
+    """The pieces of several fields, each with its span in `text` and a hash of its characters."""
 
     def __init__(self, fields: list[str]) -> None:
         self.text = _END.join([*fields, ""])
         self.codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "<u4")
-        self.start, self.stop, self.hash = _scan(self.codes, _CLASSES[self.codes], _SEED)
-        self.field_starts = np.cumsum([0, *(len(field) + len(_END) for field in fields)])
-        self.bounds = self.start.searchsorted(self.field_starts)
-        """[field + 1]: each field's first piece."""
+        self.spans, self.hash = _scan(self.codes, _CLASSES, _SEED)
+        self.field_starts = np.array([*accumulate((len(field) + len(_END) for field in fields), initial=0)])
 
-    def strings(self, which: Array | slice = np.s_[:]) -> list[str]:
-        spans = zip(self.start[which].tolist(), self.stop[which].tolist(), strict=True)
-        return [self.text[start:stop] for start, stop in spans]
+    def strings(self, which: Array) -> list[str]:
+        return [self.text[start:stop] for start, stop in self.spans[which].tolist()]
 
 
 @compiled
-def _scan(codes: Array, classes: Array, seed: np.uint64) -> tuple[Array, Array, Array]:
+def _scan(codes: Array, classes_by_code: Array, seed: np.uint64) -> tuple[Array, Array]:
     """The text closes with `_END`, which is of no class, so no look ahead can run past it."""
-    starts, stops, hashes = (
-        np.empty(len(codes), np.int64),
-        np.empty(len(codes), np.int64),
-        np.empty(len(codes), np.uint64),
-    )
+    classes = np.empty(len(codes), np.uint8)
+    for at in range(len(codes)):
+        classes[at] = classes_by_code[codes[at]]
+    spans, hashes = np.empty((len(codes), 2), np.int64), np.empty(len(codes), np.uint64)
     count = at = 0
     while at < len(codes):
         stop = at
@@ -79,10 +76,10 @@ def _scan(codes: Array, classes: Array, seed: np.uint64) -> tuple[Array, Array, 
             for place in range(at, stop):
                 mixed = (mixed ^ np.uint64(codes[place])) * np.uint64(0x9E3779B97F4A7C15)
                 mixed ^= mixed >> np.uint64(32)
-            starts[count], stops[count], hashes[count] = at, stop, mixed
+            spans[count, 0], spans[count, 1], hashes[count] = at, stop, mixed
             count += 1
         at = max(stop, at + 1)
-    return starts[:count], stops[:count], hashes[:count]
+    return spans[:count], hashes[:count]
 
 
 @compiled_part

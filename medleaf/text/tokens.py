@@ -1,11 +1,10 @@
 """Text to arrays of hashed words. Stop words and punctuation leave only flags on their neighbours."""
 
 import re
-import struct
-import threading
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -14,12 +13,14 @@ from xxhash import xxh3_64_intdigest
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.compiled import compiled
 from medleaf.text import normalising
-from medleaf.text.abbreviations import long_form_lengths
+from medleaf.text.abbreviations import long_form_length
 from medleaf.text.ages import stated_ages
+from medleaf.text.piece_cache import PieceCache
 from medleaf.text.scanner import Pieces
 
-_WORD = [("form", "<u8"), ("stem", "<u8"), ("flags", "<u2")]
-TOKEN = np.dtype([*_WORD, ("start", "<u4"), ("length", "u1"), ("long_form", "u1"), ("ages", "<f2", 2)])
+_COLUMNS = [("form", "<u8"), ("stem", "<u8"), ("flags", "<u2"), ("start", "<u4"), ("length", "u1"), ("long_form", "u1")]
+_RECORD = np.dtype([*_COLUMNS, ("ages", "<u4")])  # Numba has no float16.
+TOKEN = np.dtype([*_COLUMNS, ("ages", "<f2", 2)])
 """`start` counts from the token's own field. If it is an acronym being defined, `long_form` tokens precede it.
 If it is flagged as an age, `ages` are the youngest and the oldest, in years.
 """
@@ -32,7 +33,7 @@ METADATA = KEYWORD | JOURNAL
 CAPITALISED, CASELESS, WORDLIKE, SYMBOL, NEGATED, AGE_RANGE, AGE_AVERAGE = (1 << bit for bit in range(7, 14))
 _DROPPED, _LONE_A = 1 << 14, 1 << 15
 
-_FIELDS = np.array([TITLE, 0, KEYWORD, JOURNAL], np.uint16)
+_FIELDS = TITLE, 0, KEYWORD, JOURNAL
 _MARKS = {"(": BRACKETED | AFTER_GAP, ",": AFTER_GAP, ";": AFTER_GAP, **dict.fromkeys(".?!", SENTENCE_START)}
 _LEAST_CASELESS_CHARS = 25  # A shorter field in capitals may be all acronyms.
 # Narrow on purpose: "Excluding embolism with D-dimer" and "Of 600 women, 12 were excluded" state their subject.
@@ -61,6 +62,16 @@ class Texts:
         return len(self.lengths)
 
     @cached_property
+    def bounds(self) -> Array:
+        """[text + 1]: where each text's tokens begin."""
+        return np.concatenate(([0], self.lengths.cumsum()))
+
+    @cached_property
+    def records(self) -> Array:
+        """The tokens, as compiled loops take them."""
+        return np.require(self.tokens, requirements=["C", "W", "E"]).view(_RECORD)
+
+    @cached_property
     def owner(self) -> Array:
         """Which text each token is from."""
         return np.repeat(np.arange(len(self)), self.lengths)
@@ -68,12 +79,17 @@ class Texts:
     @cached_property
     def place(self) -> Array:
         """Each token's index in its own text."""
-        place: Array = np.arange(len(self.tokens)) - (np.cumsum(self.lengths) - self.lengths)[self.owner]
+        place: Array = np.arange(len(self.tokens)) - self.bounds[self.owner]
         return place
 
+    def select(self, numbers: Sequence[int]) -> "Texts":
+        """The numbers are in order."""
+        if len(numbers) == len(self):
+            return self
+        return Texts.join([self.tokens[self.bounds[number] : self.bounds[number + 1]] for number in numbers])
+
     def split(self) -> list[Array]:
-        stops = np.cumsum(self.lengths).tolist()
-        return [self.tokens[start:stop] for start, stop in pairwise([0, *stops])]
+        return [self.tokens[start:stop] for start, stop in pairwise(self.bounds.tolist())]
 
     def flagged(self, flags: int) -> Array:
         """[token]: whether it has any of these flags."""
@@ -85,7 +101,9 @@ def word_hash(word: str) -> int:
     return xxh3_64_intdigest(word.encode())
 
 
-_AGE_WORDS = np.array([word_hash(word) for word in ("age", "aged", "old", "older", "younger")], np.uint64)
+_NON = np.uint64(word_hash("non"))
+_EXCLUDING = word_hash("excluded"), word_hash("excluding")
+_ANCHORS = tuple(map(np.uint64, (*_EXCLUDING, *map(word_hash, ("age", "aged", "old", "older", "younger")))))
 
 
 def tokenize_all(texts: Iterable[tuple[str, ...]]) -> Texts:
@@ -93,20 +111,17 @@ def tokenize_all(texts: Iterable[tuple[str, ...]]) -> Texts:
     listed = list(texts)
     per_text, fields = len(listed[0]) if listed else 1, [field for text in listed for field in text]
     pieces = Pieces(fields)
-    caseless = np.array([_in_capitals(field) for field in fields], np.uint16)
+    shared = np.array([_FIELDS[at % per_text] | CASELESS * _in_capitals(field) for at, field in enumerate(fields)], int)
     words = _RECENT.encode(pieces)
-    field_flags = np.tile(_FIELDS[:per_text], len(listed)) | caseless * CASELESS
-    kept, flags = _pass_marks(words["flags"].copy(), pieces.bounds, field_flags)
-    bounds, start, stop = kept.searchsorted(pieces.bounds), pieces.start[kept], pieces.stop[kept]
-
-    tokens = np.zeros(len(kept), TOKEN)
-    tokens["form"], tokens["stem"] = words["form"].take(kept), words["stem"].take(kept)
-    tokens["start"], tokens["length"] = start - np.repeat(pieces.field_starts[:-1], np.diff(bounds)), stop - start
-    bracketed = np.flatnonzero(flags & (ACRONYM | BRACKETED | SENTENCE_START) == ACRONYM | BRACKETED)
-    opens_clause = flags & (SENTENCE_START | BRACKETED) != 0
-    tokens["long_form"][bracketed] = long_form_lengths(pieces.codes, start, stop, bracketed, opens_clause)
-    tokens["flags"] = flags | _negated(tokens["form"], flags, pieces.text, start, stop) * np.uint16(NEGATED)
-    _mark_ages(tokens, pieces.text, start)
+    records = np.zeros(len(words), _RECORD)
+    start, bounds, anchors = _assemble(records, words, pieces.spans, pieces.field_starts, shared)
+    tokens = records[: len(start)].view(TOKEN)
+    _mark_long_forms(records, pieces.codes, start)
+    anchored = list(zip(anchors.tolist(), tokens["form"][anchors].tolist(), strict=True))
+    for anchor in (anchor for anchor, form in anchored if form in _EXCLUDING):
+        _mark_excluded(tokens, pieces.text, start, anchor)
+    for anchor in (anchor for anchor, form in anchored if form not in _EXCLUDING):
+        _mark_ages(tokens, pieces.text, start, anchor)
     return Texts(tokens, np.diff(bounds[::per_text]))
 
 
@@ -118,94 +133,97 @@ def tokenize(title: str, abstract: str = "") -> Array:
 def spelt_words(text: str) -> list[str]:
     """The words that `tokenize` keeps, as the text spells them."""
     pieces = Pieces([text])
-    return pieces.strings(_RECENT.encode(pieces)["flags"] & _DROPPED == 0)
+    return pieces.strings(_RECENT.encode(pieces)[:, 2] & _DROPPED == 0)
 
 
 def _in_capitals(field: str) -> bool:
     return len(field) >= _LEAST_CASELESS_CHARS and not _LOWER_CASE_WORD.search(field)
 
 
-def _negated(forms: Array, flags: Array, text: str, start: Array, stop: Array) -> Array:
-    """[token]: the word after "non", and those that the text says were excluded."""
-    negated = np.zeros(len(forms), dtype=bool)
-    negated[1:] = (forms[:-1] == word_hash("non")) & (flags[1:] & (AFTER_GAP | SENTENCE_START) == 0)
-    for end in stop[(forms == word_hash("excluded")) | (forms == word_hash("excluding"))].tolist():
-        for found in _EXCLUSION.finditer(text, max(0, end - 100), end + len(" from")):
-            if found.end() == end:
-                scope = found.span("before") if found["before"] else next(_CLAUSE.finditer(text, end)).span()
-                negated[slice(*start.searchsorted(scope))] = True
-    return negated
+def _mark_excluded(tokens: Array, text: str, start: Array, anchor: int) -> None:
+    """Negate the words that the text says were excluded, at a word such as "excluding"."""
+    end = int(start[anchor] + tokens["length"][anchor])
+    for found in _EXCLUSION.finditer(text, max(0, end - 100), end + len(" from")):
+        if found.end() == end:
+            scope = found.span("before") if found["before"] else next(_CLAUSE.finditer(text, end)).span()
+            tokens["flags"][slice(*start.searchsorted(scope))] |= NEGATED
 
 
-def _mark_ages(tokens: Array, text: str, start: Array) -> None:
-    """Parse only the passages around a word such as "aged"."""
-    for anchor in np.flatnonzero(np.isin(tokens["form"], _AGE_WORDS)).tolist():
-        field_start, word = int(start[anchor] - tokens["start"][anchor]), int(start[anchor])
-        first = max(field_start, word - 60)
-        for low, high, average, offset in stated_ages(text[first : word + 120].partition("\0")[0]):
-            token = start.searchsorted(first + offset, "right") - 1
-            # Nearer the passage's ends, a statement may be cut short.
-            if word - 30 <= first + offset <= word + 70 and not tokens["flags"][token] & _NO_NEW_AGE:
-                tokens["ages"][token] = low, high
-                tokens["flags"][token] |= AGE_AVERAGE if average else AGE_RANGE
-
-
-class _RecentPieces:
-    """A direct-mapped cache of `_encode`, indexed by the low bits of a piece's hash."""
-
-    _SLOTS = 2**18
-
-    def __init__(self) -> None:
-        self._hashes, self._words = np.zeros(self._SLOTS, np.uint64), np.zeros(self._SLOTS, _WORD)
-        self._lock = threading.Lock()
-
-    def encode(self, pieces: Pieces) -> Array:
-        slots = pieces.hash.view(np.int64) & self._SLOTS - 1
-        with self._lock:
-            words, new = self._words.take(slots), (self._hashes.take(slots) != pieces.hash).nonzero()[0]
-        if len(new):
-            words[new] = np.frombuffer(b"".join(map(_encode, pieces.strings(new))), _WORD)
-            new = new[np.unique(slots[new], return_index=True)[1]]
-            with self._lock:
-                self._words[slots[new]], self._hashes[slots[new]] = words[new], pieces.hash[new]
-        return words
-
-
-_RECENT = _RecentPieces()
+def _mark_ages(tokens: Array, text: str, start: Array, anchor: int) -> None:
+    """Parse only the passage around a word such as "aged"."""
+    word = int(start[anchor])
+    first = word - min(60, int(tokens["start"][anchor]))
+    for low, high, average, offset in stated_ages(text[first : word + 120].partition("\0")[0]):
+        token = bisect_right(start, first + offset) - 1
+        # Nearer the passage's ends, a statement may be cut short.
+        if word - 30 <= first + offset <= word + 70 and not tokens["flags"][token] & _NO_NEW_AGE:
+            tokens["ages"][token] = low, high
+            tokens["flags"][token] |= AGE_AVERAGE if average else AGE_RANGE
 
 
 @compiled
-def _pass_marks(flags: Array, bounds: Array, field_flags: Array) -> tuple[Array, Array]:
-    """The pieces that stay, and their flags with those of their field and of the dropped pieces before them."""
-    kept, marked = np.empty(len(flags), np.int64), np.empty(len(flags), np.uint16)
-    count = marks = last_mark = 0
-    for field, shared in enumerate(field_flags):
+def _assemble(
+    records: Array, words: Array, spans: Array, field_starts: Array, field_flags: Array
+) -> tuple[Array, Array, Array]:
+    """Fill a record for each piece that stays, with the flags of its field and of the dropped pieces before it.
+
+    Gives each one's offset in the whole text, each field's first, and those that exclusions and ages are parsed around.
+    """
+    starts, anchors = np.empty((2, len(words)), np.int64)
+    bounds, own_flags = np.zeros(len(field_starts), np.int64), words.view(np.int64)
+    count = piece = anchor_count = marks = last_mark = 0
+    for field in range(len(field_flags)):
+        shared = field_flags[field]
         if shared & TITLE:
             marks = last_mark = 0
         last_mark |= SENTENCE_START
         meaningless = ACRONYM | CAPITALISED if shared & CASELESS else 0
-        for piece in range(bounds[field], bounds[field + 1]):
-            own, marks = flags[piece] & ~meaningless, marks | last_mark
+        while piece < len(words) and spans[piece, 0] < field_starts[field + 1]:
+            own, marks = own_flags[piece, 2] & ~meaningless, marks | last_mark
             # "A" is an article where it opens a sentence, and part of a name in "vitamin A".
             if not (own & _DROPPED or (own & _LONE_A and last_mark & SENTENCE_START)):
-                kept[count], marked[count] = piece, own | marks | shared
+                if count and records[count - 1]["form"] == _NON and not marks & (AFTER_GAP | SENTENCE_START):
+                    marks |= NEGATED
+                token = records[count]
+                token["form"], token["stem"], token["flags"] = words[piece, 0], words[piece, 1], own | marks | shared
+                token["start"], token["length"] = (
+                    spans[piece, 0] - field_starts[field],
+                    spans[piece, 1] - spans[piece, 0],
+                )
+                starts[count], anchors[anchor_count] = spans[piece, 0], count
+                anchor_count += words[piece, 0] in _ANCHORS
                 count, marks = count + 1, 0
             last_mark = own & (SENTENCE_START | AFTER_GAP | BRACKETED) if own & _DROPPED else 0
-    return kept[:count], marked[:count]
+            piece += 1
+        bounds[field + 1] = count
+    return starts[:count], bounds, anchors[:anchor_count]
 
 
-@lru_cache(maxsize=2**15)
-def _encode(piece: str) -> bytes:
-    """One piece of text as the bytes of a `_WORD`."""
+@compiled
+def _mark_long_forms(records: Array, codes: Array, starts: Array) -> None:
+    clause = 0  # Its first token.
+    for token in range(len(starts)):
+        flags = records[token]["flags"]
+        if flags & (ACRONYM | BRACKETED | SENTENCE_START) == ACRONYM | BRACKETED:
+            records[token]["long_form"] = long_form_length(codes, starts[clause : token + 1], records[token]["length"])
+        if flags & (SENTENCE_START | BRACKETED):
+            clause = token
+
+
+def _encode(piece: str) -> tuple[int, int, int]:
+    """One piece of text as a form, a stem and flags."""
     if piece in _MARKS or piece[0] in "<&'’":
-        return struct.pack("<QQH", 0, 0, _DROPPED | _MARKS.get(piece, 0))
+        return 0, 0, _DROPPED | _MARKS.get(piece, 0)
     plain = normalising.plain(piece)
     if plain in normalising.STOP_WORDS and piece != "A":
-        return struct.pack("<QQH", 0, 0, _DROPPED | AFTER_GAP)
+        return 0, 0, _DROPPED | AFTER_GAP
     capitals = 0 if piece.islower() else sum(map(str.isupper, piece))
     flags = ACRONYM * (capitals > 1) | CAPITALISED * (capitals > 0) | _LONE_A * (piece == "A")
     if len(piece) > 2 and piece[0].isalpha():
         flags |= WORDLIKE if piece[:3].isalpha() else SYMBOL
+    form = normalising.form(plain)
     # Hashes are summed, here and over a phrase, so that neither word order nor hyphens matter.
-    stem = sum(map(word_hash, normalising.stems(plain))) % 2**64
-    return struct.pack("<QQH", word_hash(normalising.form(plain)), stem, flags)
+    return word_hash(form), sum(map(word_hash, normalising.stems(plain, form))) % 2**64, flags
+
+
+_RECENT = PieceCache(_encode)

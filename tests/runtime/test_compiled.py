@@ -44,3 +44,12 @@ def test_a_disk_that_fills_during_an_upgrade_does_not_revive_the_old_code(tmp_pa
     room = code.stat().st_size // 2  # Enough for the index alone.
     nearly_full = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     assert [answer("def answer(): return 1000", nearly_full), answer(None)] == [1000, 1000]
+
+
+def test_a_change_to_an_imported_part_compiles_its_caller_anew(tmp_path):
+    header = "from medleaf.runtime.compiled import *\n"
+    (tmp_path / "loop.py").write_text(f"{header}from part import part\n@compiled\ndef answer(): return part()")
+    for value in (1, 1000):
+        (tmp_path / "part.py").write_text(f"{header}@compiled_part\ndef part(): return {value}")
+        command = [sys.executable, "-B", "-c", "import loop; print(loop.answer())"]
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == value

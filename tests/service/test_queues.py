@@ -23,11 +23,11 @@ class GatedTagger:
     def __getattr__(self, name):
         return getattr(self.tagger, name)
 
-    def predict(self, articles, options):
+    def predict_json(self, articles, options):
         self.batches.append(len(articles))
         self.entered.set()
         assert self.gate.wait(60)
-        return self.tagger.predict(articles, options)
+        return self.tagger.predict_json(articles, options)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from medleaf import Article, Tagger
 from medleaf.article import MAX_TEXT_CHARS
 from medleaf.errors import InputError, TooLargeError
+from medleaf.tagger.inference import TorchNetwork
 from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tags import TagOptions
 from tests.support.corpus import NEVER_IN_TRAINING, make_articles, make_records
@@ -199,21 +200,41 @@ def test_several_cores_give_the_tags_of_one(tiny_tagger):
         alone = tiny_tagger.tag(articles)
         torch.set_num_threads(2)
         assert tiny_tagger.tag(articles) == alone
-        with ThreadPoolExecutor(1) as later:
-            assert later.submit(torch.get_num_threads).result() == 2
     finally:
         torch.set_num_threads(before)
 
 
-def test_a_batch_that_runs_out_of_memory_is_split(tiny_tagger):
-    def little_memory(_, inputs):
-        if len(inputs[0]) > 5:
+def test_a_batch_that_runs_out_of_memory_is_split(tiny_tagger, monkeypatch):
+    def little_memory(features):
+        if len(features.era) > 5:
             raise torch.OutOfMemoryError
+        return on_torch(features)
 
-    articles = make_articles(30)
-    with tiny_tagger.model.network.register_forward_pre_hook(little_memory):
-        cramped = tiny_tagger.tag(articles)
-    assert list(map(names, cramped)) == list(map(names, tiny_tagger.tag(articles)))
+    on_torch, articles = TorchNetwork(tiny_tagger.model.network, tiny_tagger.model.featuriser), make_articles(30)
+    roomy = tiny_tagger.tag(articles, TagOptions(explain=True))
+    monkeypatch.setattr(tiny_tagger.pipeline, "network", little_memory)
+    assert list(map(names, tiny_tagger.tag(articles, TagOptions(explain=True)))) == list(map(names, roomy))
+
+
+options = st.builds(
+    TagOptions,
+    limit=st.none() | st.integers(1, 5),
+    threshold=st.sampled_from([None, 0, 0.1, 0.5, 1]),
+    branches=st.lists(st.sampled_from(["B", "C08", "D"]), max_size=2),
+    exclude=st.lists(st.sampled_from(["Humans", "C04"]), max_size=1),
+    check_tags=st.booleans(),
+    explain=st.booleans(),
+)
+UNUSUAL = Article(), Article(title="Die Behandlung von Asthma bei Kindern"), Article(title="Imatinib for Sjögren's")
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.sampled_from([*UNUSUAL, *make_records(20)]), options), min_size=1, max_size=6))
+def test_json_written_from_the_scores_is_that_of_the_predictions(starter_tagger, requests):
+    articles, each = zip(*requests, strict=True)
+    predictions, written = starter_tagger.predict(articles, each), starter_tagger.predict_json(articles, each)
+    assert written == [prediction.as_json() for prediction in predictions]
+    assert list(map(Prediction.from_json, written)) == predictions
 
 
 def test_load_takes_the_current_version(home, tiny_checkpoint):

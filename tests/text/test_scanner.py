@@ -17,12 +17,13 @@ fields = st.lists(st.lists(st.sampled_from(PARTS), max_size=12).map("".join) | s
 @given(fields)
 def test_the_pieces_are_those_of_a_regular_expression(fields):
     pieces = Pieces(fields)
-    found = [pieces.strings(slice(*pieces.bounds[at : at + 2])) for at in range(len(fields))]
+    field = pieces.field_starts.searchsorted(pieces.spans[:, 0], "right") - 1
+    found = [pieces.strings(field == at) for at in range(len(fields))]
     assert found == [PIECE.findall(field) for field in fields]
-    hashed = set(zip(pieces.strings(), pieces.hash.tolist(), strict=True))
-    assert len(hashed) == len(set(pieces.strings())) == len(set(pieces.hash))
+    hashed = set(zip(pieces.strings(...), pieces.hash.tolist(), strict=True))
+    assert len(hashed) == len(set(pieces.strings(...))) == len(set(pieces.hash))
 
 
 def test_every_character_has_the_class_that_python_gives_it():
     text = "".join(f"{chr(code)}.5 a{chr(code)} .{chr(code)}A " for code in range(0x20000))
-    assert Pieces([text]).strings() == PIECE.findall(text)
+    assert Pieces([text]).strings(...) == PIECE.findall(text)

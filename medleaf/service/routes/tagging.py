@@ -3,8 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
-from fastapi.concurrency import run_in_threadpool
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from medleaf.pubmed.eutils import fetch_article
 from medleaf.service.dependencies import MetricsDep, PubmedQueueDep, SettingsDep, TaggingQueueDep
@@ -38,7 +37,7 @@ async def tag(
         article, record = body.article(), {}
     tagged = await queue.tag([article], options)
     metrics.articles_tagged.inc()
-    answer = _head(tagged, body.threshold) | record | tagged.predictions[0].as_dict()
+    answer = _head(tagged, body.threshold) | record | from_json(tagged.results[0])
     return Response(to_json(answer), media_type="application/json")
 
 
@@ -50,7 +49,7 @@ async def tag_batch(
     articles = [document.article(f"documents[{i}]: ") for i, document in enumerate(body.documents)]
     tagged = await queue.tag(articles, body.options())
     metrics.articles_tagged.inc(len(articles))
-    return Response(await run_in_threadpool(_batch_json, body, tagged), media_type="application/json")
+    return Response(_batch_json(body, tagged), media_type="application/json")
 
 
 def _head(tagged: Tagged, threshold: float | None) -> dict[str, Any]:
@@ -62,9 +61,6 @@ def _head(tagged: Tagged, threshold: float | None) -> dict[str, Any]:
 
 
 def _batch_json(body: BatchRequest, tagged: Tagged) -> bytes:
-    """Written a document at a time: one call for them all would hold the GIL, and so stall the event loop."""
-    results = b",".join(
-        b'{"id":%b,%b' % (to_json(document.id), prediction.as_json().removeprefix(b"{"))
-        for document, prediction in zip(body.documents, tagged.predictions, strict=True)
-    )
-    return b'%b,"results":[%b]}' % (to_json(_head(tagged, body.threshold)).removesuffix(b"}"), results)
+    pairs = zip(body.documents, tagged.results, strict=True)
+    results = b",".join([b'{"id":%b,%b' % (to_json(document.id), result[1:]) for document, result in pairs])
+    return b"".join((to_json(_head(tagged, body.threshold))[:-1], b',"results":[', results, b"]}"))

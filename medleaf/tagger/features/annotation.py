@@ -3,17 +3,17 @@
 A label is a descriptor's index, or the number of descriptors plus a supplementary concept's index.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.runtime.arrays import Array, expand_ranges
-from medleaf.runtime.compiled import compiled
-from medleaf.tagger.features.mentions import UNBROKEN, WITH_GAPS, Mentions, TermIndex
+from medleaf.runtime.arrays import Array, first_equal
+from medleaf.runtime.compiled import compiled, compiled_part
+from medleaf.tagger.features.mentions import UNBROKEN, WITH_GAPS, Mentions, TermIndex, mention_rows
 from medleaf.tagger.features.vocabulary import UNKNOWN, Vocabulary
-from medleaf.text.tokens import ACRONYM, JOURNAL, NEGATED, SENTENCE_START, Texts, word_hash
+from medleaf.text.tokens import ACRONYM, JOURNAL, NEGATED, Texts, word_hash
 
 LABEL_BITS = 20
 """`text << LABEL_BITS | label` is one key for both."""
@@ -29,12 +29,10 @@ class Annotated:
     mentions: Mentions
     nested: Array
     """[mention]: a longer mention covers it."""
-    negated: Array
-    """[token]"""
     ui_hashes: Array
     """[descriptor]: unlike an index, the same in every edition."""
 
-    @property
+    @cached_property
     def mention_keys(self) -> Array:
         keys: Array = self.texts.owner[self.mentions.start] << LABEL_BITS | self.mentions.label
         return keys
@@ -54,52 +52,77 @@ class Annotator:
         return len(self.descriptor_terms) + len(self.concept_terms)
 
     def annotate(self, texts: Texts) -> Annotated:
-        forms, stems = self.vocabulary.case_sensitive(texts)
-        words, ids, opens_sentence = forms.copy(), self.vocabulary.ids(forms), texts.flagged(SENTENCE_START)
+        tokens, (forms, stems) = texts.records, self.vocabulary.case_sensitive(texts)
+        words, ids, negation = forms.copy(), self.vocabulary.ids(forms), NEGATED * self.context_rules
         # Genes and drugs are listed under their symbols, so concepts are matched before acronyms are expanded.
-        concepts = self.concept_terms.find(forms, stems, opens_sentence, UNBROKEN)
-        concepts = replace(
-            concepts, term=concepts.term + len(self.descriptor_terms), label=concepts.label + len(self.mesh)
-        )
+        concepts = self.concept_terms.find(forms, stems, tokens, UNBROKEN)
         if self.context_rules:
-            bounds = np.concatenate(([0], np.cumsum(texts.lengths)))
-            long_forms = texts.tokens["long_form"].copy()
-            _expand_acronyms(bounds, long_forms, texts.flagged(ACRONYM), ids, forms, stems, words)
-        negated = texts.flagged(NEGATED * self.context_rules)
-        words[negated] = 0
-        mentions = Mentions.join([self.descriptor_terms.find(forms, stems, opens_sentence, WITH_GAPS), concepts])
-        mentions = mentions.select(~(negated | texts.flagged(JOURNAL))[mentions.start])
-        return Annotated(texts, words, ids != UNKNOWN, mentions, nested(mentions, len(words)), negated, self._ui_hashes)
+            _apply_context(texts.bounds, tokens, ids, forms, stems, words)
+        found = self.descriptor_terms.find(forms, stems, tokens, WITH_GAPS), concepts
+        mentions = _join(found, len(self.descriptor_terms), len(self.mesh), tokens, negation | JOURNAL)
+        return Annotated(texts, words, ids != UNKNOWN, mentions, nested(mentions, len(words)), self._ui_hashes)
 
     @cached_property
     def _ui_hashes(self) -> Array:
         return np.array(list(map(word_hash, self.mesh.index)), dtype=np.uint64)
 
 
-def nested(mentions: Mentions, token_count: int) -> Array:
-    """[mention]: whether a longer one of these mentions covers it."""
-    start, stop, gapped = mentions.start, mentions.stop, mentions.gapped
-    widest, widths = np.zeros(token_count, dtype=np.int64), (stop - start)[~gapped]
-    covered, source = expand_ranges(start[~gapped], widths)
-    np.maximum.at(widest, covered, widths[source])
-    return np.asarray(np.minimum(widest[start], widest[stop - 1]) + gapped > stop - start)
+@compiled
+def _join(found: tuple[Mentions, Mentions], terms: int, labels: int, tokens: Array, skipped: int) -> Mentions:
+    """Those whose first token has no `skipped` flag. The second's terms and labels are numbered after the first's."""
+    most, count = len(found[0].start) + len(found[1].start), 0
+    indices, marks = np.empty((4, most), np.int64), np.empty((2, most), np.bool_)
+    for kind in range(2):
+        start, stop, term, label, exact, gapped = found[kind]
+        for one in range(len(start)):
+            indices[0, count], indices[1, count] = start[one], stop[one]
+            indices[2, count], indices[3, count] = term[one] + kind * terms, label[one] + kind * labels
+            marks[0, count], marks[1, count] = exact[one], gapped[one]
+            count += not tokens[start[one]]["flags"] & skipped
+    return mention_rows(indices, marks, count)
 
 
 @compiled
-def _expand_acronyms(
-    bounds: Array, long_forms: Array, is_acronym: Array, ids: Array, forms: Array, stems: Array, words: Array
-) -> None:
-    """Give each use of a defined acronym the hash sums of its long form, and that form's rarest known word."""
+def nested(mentions: Mentions, token_count: int) -> Array:
+    """[mention]: whether a longer one of these mentions covers it."""
+    start, stop, gapped = mentions.start, mentions.stop, mentions.gapped
+    widest, covered = np.zeros(token_count, np.int64), np.empty(len(start), np.bool_)
+    for one in range(len(start)):
+        for token in range(start[one], start[one] if gapped[one] else stop[one]):
+            widest[token] = max(widest[token], stop[one] - start[one])
+    for one in range(len(start)):
+        covered[one] = min(widest[start[one]], widest[stop[one] - 1]) + gapped[one] > stop[one] - start[one]
+    return covered
+
+
+@compiled
+def _apply_context(bounds: Array, tokens: Array, ids: Array, forms: Array, stems: Array, words: Array) -> None:
+    """Hide negated words. Give each use of a defined acronym its long form's hash sums, and its rarest known word."""
     for text in range(len(bounds) - 1):
-        meanings = {np.uint64(0): (np.uint64(0), np.uint64(0), np.uint64(0))}  # One entry, for Numba to infer the type.
-        for token in range(bounds[text], bounds[text + 1]):
-            if long_forms[token] and forms[token] not in meanings:
-                first = max(bounds[text], token - long_forms[token])
-                form, stem, rarest = np.uint64(0), np.uint64(0), first
+        uses, group = acronyms(tokens, forms, bounds[text], bounds[text + 1])
+        defined, meanings = np.zeros(len(uses), np.bool_), np.zeros((len(uses), 3), np.uint64)
+        for one, token in enumerate(uses):
+            if tokens[token]["long_form"] and not defined[group[one]]:
+                first = max(bounds[text], token - tokens[token]["long_form"])
+                meaning, rarest, defined[group[one]] = meanings[group[one]], first, True
                 for part in range(first, token):
-                    form, stem = form + forms[part], stem + stems[part]
+                    meaning[0], meaning[1] = meaning[0] + forms[part], meaning[1] + stems[part]
                     rarest = part if ids[part] > ids[rarest] else rarest
-                meanings[forms[token]] = form, stem, words[rarest]
-        for token in range(bounds[text], bounds[text + 1]):
-            if is_acronym[token] and forms[token] in meanings:
-                forms[token], stems[token], words[token] = meanings[forms[token]]
+                meaning[2] = words[rarest]
+        for one, token in enumerate(uses):
+            if defined[group[one]]:
+                meaning = meanings[group[one]]
+                forms[token], stems[token], words[token] = meaning[0], meaning[1], meaning[2]
+    for token in range(len(words)):
+        if tokens[token]["flags"] & NEGATED:
+            words[token] = 0
+
+
+@compiled_part
+def acronyms(tokens: Array, forms: Array, first: int, stop: int) -> tuple[Array, Array]:
+    """The tokens in this range that are acronyms, and for each the number of the first of them with its form."""
+    uses, spelt, count = np.empty(stop - first, np.int64), np.empty(stop - first, np.uint64), 0
+    for token in range(first, stop):
+        uses[count], spelt[count] = token, forms[token]
+        count += tokens[token]["flags"] & ACRONYM != 0
+    return uses[:count], first_equal(spelt[:count])

@@ -1,8 +1,9 @@
 """The step from tokens to the network's tensors, and all that the tagger knows besides its weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,13 +11,12 @@ from torch import Tensor
 
 from medleaf.mesh.check_tags import AGE_GROUPS
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.mesh.tree import ROOT, Tree
-from medleaf.runtime.arrays import Array
-from medleaf.runtime.compiled import compiled
+from medleaf.mesh.tree import Tree
+from medleaf.runtime.arrays import Array, expand_ranges
 from medleaf.tagger.features.annotation import Annotated, Annotator
-from medleaf.tagger.features.lexical import LexicalFeatures, lexical_features
-from medleaf.tagger.features.reliability import mention_reliability, without_fixed_phrases
-from medleaf.tagger.features.rules import Rules
+from medleaf.tagger.features.lexical import FEATURES, LexicalFeatures, lexical_features
+from medleaf.tagger.features.paths import Positions, mark_all_paths
+from medleaf.tagger.features.reliability import mention_reliability
 from medleaf.tagger.features.statistics import Statistics
 from medleaf.text.tokens import FLAG_COMBINATIONS, TITLE
 
@@ -37,13 +37,31 @@ class Links:
     """[label]: the organism in a name such as "TP53 protein, human"."""
 
 
+class Priors(NamedTuple):
+    open_prior: Array  # [node]: the log-odds of a node, given its parent
+    heading_counts: Array  # [descriptor]
+    assign_prior: Array  # [descriptor]: how often it is the heading itself, given that one lies at or below it
+    frequencies: Array  # [descriptor]: in PubMed
+
+
+class Features(NamedTuple):
+    """The network's input, with the texts end to end."""
+
+    bounds: Array  # [text + 1]: where its tokens begin
+    words: Array  # [token]
+    flags: Array  # [token]
+    era: Array  # [text]: 0 where the year is not known
+    lexical: LexicalFeatures
+    concept_rows: Array  # [candidate concept]: its row of `lexical`
+
+
 @dataclass(frozen=True)
 class Batch:
-    """The network's input. B is the texts, and T the tokens of the longest."""
+    """`Features` as padded tensors. B is the texts, and T the tokens of the longest."""
 
     words: Tensor  # [B, T]
     flags: Tensor  # [B, T]
-    era: Tensor  # [B]: 0 where the year is not known
+    era: Tensor  # [B]
     word_presence: Tensor  # [B, word]: 0 absent, 1 in the text, 2 in the title
     below: Tensor  # [B, node, 3]: in 255ths, the best mention below, the best cue below, and `Children.guide`
     lexical_rows: Tensor  # [B, descriptor]: the row of lexical_features, which is 0 where there are none
@@ -56,12 +74,10 @@ class Batch:
     concept_rows: Tensor  # [C]: its row of lexical_features
     concept_counts: Tensor  # [C]: the training articles that have it
     concept_links: Tensor  # [C, 1 + some]: its species, then its mapped headings
-    ruled_out: Tensor  # [some]: keys of text and descriptor, from `Rules`
-    ruled_in: Tensor  # [some]
-    open_prior: Tensor  # [node]: the log-odds of a node, given its parent
-    heading_counts: Tensor  # [descriptor]
-    assign_prior: Tensor  # [descriptor]: how often it is the heading itself, given that one lies at or below it
-    frequencies: Tensor  # [descriptor]: in PubMed
+    open_prior: Tensor  # This and the next three are `Priors`.
+    heading_counts: Tensor
+    assign_prior: Tensor
+    frequencies: Tensor
     qualifier_counts: Tensor  # [descriptor, qualifier + 1]
 
     def __len__(self) -> int:
@@ -80,74 +96,70 @@ class Featuriser:
     statistics: Statistics
 
     def featurise(self, annotated: Annotated, years: Sequence[int | None]) -> Batch:
-        """Every text must have a token."""
-        texts, vocabulary, count = annotated.texts, self.annotator.vocabulary, len(self.mesh)
-        reliability = mention_reliability(annotated, self.statistics)
-        annotated = without_fixed_phrases(annotated, reliability)
-        lexical = lexical_features(annotated, reliability, self.statistics, self.links.descriptors, self._age_groups)
-        ids, length = vocabulary.ids(annotated.words), int(texts.lengths.max())
-        cells = texts.owner * length + texts.place
-        words, flags = np.zeros((2, len(texts) * length), dtype=np.int64)
-        words[cells], flags[cells] = ids, texts.tokens["flags"] % FLAG_COMBINATIONS
+        return self.batch(self.features(annotated, years)[0])
 
-        presence = np.zeros((len(texts), len(vocabulary)), dtype=np.uint8)
-        presence[texts.owner, ids] = 1
-        in_title = texts.flagged(TITLE)
-        presence[texts.owner[in_title], ids[in_title]] = 2
-        strengths = np.maximum(*lexical.strengths.T)
-        descriptors = np.flatnonzero(lexical.label < count)
-        concepts = np.flatnonzero((lexical.label >= count) & (strengths >= _LEAST_CONCEPT_STRENGTH))
-        lexical_rows = np.zeros((len(texts), count), dtype=np.int32)
+    def features(self, annotated: Annotated, years: Sequence[int | None]) -> tuple[Features, Array]:
+        """Every text must have a token. Also gives those in fixed phrases, which the encoder and cues do not see."""
+        texts, (reliability, hidden) = annotated.texts, mention_reliability(annotated, self.statistics)
+        annotated = replace(annotated, words=annotated.words.copy())
+        annotated.words[hidden] = 0
+        lexical = lexical_features(annotated, reliability, self.statistics, self.links.descriptors, self._age_groups)
+        likely = np.maximum(*lexical.strengths.T) >= _LEAST_CONCEPT_STRENGTH
+        return Features(
+            texts.bounds,
+            self.annotator.vocabulary.ids(annotated.words),
+            texts.tokens["flags"] % FLAG_COMBINATIONS,
+            _ERAS.searchsorted([year or 0 for year in years], "right"),
+            lexical,
+            np.flatnonzero(likely & (lexical.label >= len(self.mesh))),
+        ), hidden
+
+    def batch(self, features: Features) -> Batch:
+        lexical, concepts, lengths = features.lexical, features.concept_rows, np.diff(features.bounds)
+        place, owner = expand_ranges(np.zeros_like(lengths), lengths)
+        words, flags = np.zeros((2, len(lengths), lengths.max()), dtype=np.int64)
+        words[owner, place], flags[owner, place] = features.words, features.flags
+
+        presence = np.zeros((len(lengths), len(self.annotator.vocabulary)), dtype=np.uint8)
+        presence[owner, features.words] = 1
+        in_title = features.flags & TITLE != 0
+        presence[owner[in_title], features.words[in_title]] = 2
+        descriptors, labels = np.flatnonzero(lexical.label < len(self.mesh)), lexical.label[concepts]
+        lexical_rows = np.zeros((len(lengths), len(self.mesh)), dtype=np.int32)
         lexical_rows[lexical.owner[descriptors], lexical.label[descriptors]] = descriptors + 1
-        labels = lexical.label[concepts]
 
         arrays = (
-            words.reshape(-1, length),
-            flags.reshape(-1, length),
-            _ERAS.searchsorted([year or 0 for year in years], "right"),
+            words,
+            flags,
+            features.era,
             presence,
-            self._below(lexical, descriptors, len(texts)),
+            mark_all_paths(self.positions, lexical),
             lexical_rows,
-            np.concatenate((np.zeros((1, lexical.features.shape[1]), np.float32), lexical.features)),
-            np.concatenate((np.zeros(1, np.float32), strengths)),
-            np.bincount(lexical.mention_rows + 2, minlength=len(strengths) + 2).cumsum(),
-            cells[annotated.mentions.stop - 1][lexical.mention_rows.argsort()],
+            np.concatenate((np.zeros((1, FEATURES), np.float32), lexical.features)),
+            np.concatenate((np.zeros(1, np.float32), np.maximum(*lexical.strengths.T))),
+            np.concatenate(([0], lexical.mention_bounds)),
+            (owner * words.shape[1] + place)[lexical.mention_tokens],
             lexical.owner[concepts],
-            labels - count,
+            labels - len(self.mesh),
             concepts + 1,
             self.statistics.heading_counts[labels],
             np.column_stack((self.links.species[labels], self.links.descriptors[labels])).astype(np.int64),
-            *self._ruled(annotated, lexical),
-            *self._priors,
+            *self.priors,
             self.statistics.qualifier_counts,
         )
         return Batch(*map(torch.from_numpy, arrays))
 
-    def _below(self, lexical: LexicalFeatures, rows: Array, text_count: int) -> Array:
-        below = np.zeros((text_count, len(self.tree), 3), dtype=np.uint8)
-        nodes, source = self.tree.positions(lexical.label[rows])
-        # Reaching a descriptor once is enough, so its features guide the decoder only along its shortest path.
-        shortest = nodes == self.tree.shallowest[lexical.label[rows]][source]
-        strengths = (lexical.strengths * 255).astype(np.uint8, "C")
-        _pass_upwards(below, self.tree.parent, lexical.owner, strengths, nodes, rows[source], shortest)
-        return below
-
-    def _ruled(self, annotated: Annotated, lexical: LexicalFeatures) -> tuple[Array, Array]:
-        if not self.annotator.context_rules:
-            return lexical.label[:0], lexical.label[:0]
-        return self._rules.ruled_out(annotated, lexical, self.statistics), self._rules.ruled_in(lexical)
-
     @cached_property
-    def _rules(self) -> Rules:
-        return Rules(self.mesh)
+    def positions(self) -> Positions:
+        return Positions.of(self.tree)
 
     @cached_property
     def _age_groups(self) -> Array:
         groups = self.mesh.named(AGE_GROUPS if self.annotator.context_rules else ())
-        return np.array([(index, *AGE_GROUPS[name]) for name, index in groups.items()]).reshape(-1, 3)
+        return np.array([(index, *AGE_GROUPS[name]) for name, index in groups.items()], float).reshape(-1, 3)
 
     @cached_property
-    def _priors(self) -> list[Array]:
+    def priors(self) -> Priors:
         tree, nodes = self.tree, self.statistics.node_counts
         headings = self.statistics.heading_counts[: len(self.mesh)]
         # Counts inherited from another MeSH edition can exceed those of the node above: hence the maxima.
@@ -157,18 +169,5 @@ class Featuriser:
         # Published frequencies are counted by name, and so miss most records of a renamed heading.
         renamed = np.array([bool(descriptor.newer_name) for descriptor in self.mesh.descriptors])
         frequencies = np.maximum(frequencies, renamed * np.median(frequencies))
-        return [prior.astype(np.float32) for prior in (np.log(share / (1 - share)), headings, assign, frequencies)]
-
-
-@compiled
-def _pass_upwards(
-    below: Array, parent: Array, owner: Array, strengths: Array, nodes: Array, rows: Array, shortest: Array
-) -> None:
-    """Raise `below` to each row's strengths, from each of its nodes up to the root."""
-    for at, row in enumerate(rows):
-        text, mention, cue = owner[row], strengths[row, 0], strengths[row, 1]
-        for column, strength in enumerate((mention, cue, np.uint8(max(mention, cue) * shortest[at]))):
-            node = nodes[at]
-            while node != ROOT and below[text, node, column] < strength:
-                below[text, node, column] = strength
-                node = parent[node]
+        priors = np.log(share / (1 - share)), headings, assign, frequencies
+        return Priors(*(prior.astype(np.float32) for prior in priors))

@@ -5,19 +5,20 @@ Each gives keys of text and label.
 
 import numpy as np
 
-from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.runtime.arrays import Array, expand_ranges
+from medleaf.runtime.arrays import Array, expand_ranges, is_in
 from medleaf.tagger.features.annotation import LABEL_BITS, Annotated, nested
+from medleaf.tagger.features.featuriser import Featuriser
 from medleaf.tagger.features.lexical import LexicalFeatures
-from medleaf.tagger.features.statistics import Statistics
-from medleaf.text.tokens import AGE_RANGE, Texts
+from medleaf.text.tokens import AGE_RANGE, NEGATED, Texts
 
 _LEAST_STRENGTH = 0.15
 _LEAST_CUE_PRECISION = 0.5
 
 
 class Rules:
-    def __init__(self, mesh: Thesaurus) -> None:
+    def __init__(self, featuriser: Featuriser) -> None:
+        mesh, self._statistics = featuriser.mesh, featuriser.statistics
+
         def under(*branches: str) -> Array:
             inside = [any(number.startswith(branches) for number in one.tree_numbers) for one in mesh.descriptors]
             return np.array(inside + [False] * len(mesh.concepts))
@@ -26,42 +27,49 @@ class Rules:
         self._occupations = under("M01.526", "M01.848")  # Occupational Groups and Students
         self._humans = np.array(list(mesh.named(["Humans"]).values()), dtype=np.int64)
 
-    def ruled_out(self, annotated: Annotated, lexical: LexicalFeatures, statistics: Statistics) -> Array:
-        return np.concatenate(
-            (
-                self._within_place_names(annotated, lexical, statistics),
-                self._figurative_organisms(annotated),
-                _only_negated(annotated, lexical, statistics),
-                _outside_stated_ages(annotated.texts, lexical),
-            )
+    def apply(self, annotated: Annotated, in_fixed_phrases: Array, lexical: LexicalFeatures) -> tuple[Array, Array]:
+        """The headings that are ruled out, and those that are ruled in."""
+        ruled_out = (
+            self._within_place_names(annotated),
+            self._figurative_organisms(annotated, in_fixed_phrases),
+            self._only_negated(annotated, lexical),
+            _outside_stated_ages(annotated.texts, lexical),
         )
+        return np.concatenate(ruled_out), self._implied_humans(lexical)
 
-    def ruled_in(self, lexical: LexicalFeatures) -> Array:
-        """Humans, for a text that names students or an occupation. Other words for persons are used of animals too."""
+    def _implied_humans(self, lexical: LexicalFeatures) -> Array:
+        """For a text that names students or an occupation. Other words for persons are used of animals too."""
         rows = self._occupations[lexical.label] & (np.maximum(*lexical.strengths.T) >= _LEAST_STRENGTH)
         return np.ravel(lexical.owner[rows, None] << LABEL_BITS | self._humans)
 
-    def _within_place_names(self, annotated: Annotated, lexical: LexicalFeatures, statistics: Statistics) -> Array:
+    def _within_place_names(self, annotated: Annotated) -> Array:
         """Mexico in "New Mexico", and Guinea Pigs in "New Guinea"."""
-        is_place = self._places[annotated.mentions.label] & ~annotated.mentions.gapped
+        is_place = np.flatnonzero(self._places[annotated.mentions.label] & ~annotated.mentions.gapped)
         places, keys = annotated.mentions.select(is_place), annotated.mention_keys[is_place]
         inside = nested(places, len(annotated.words))
-        cued = _cued(annotated.texts, expand_ranges(places.start, places.stop - places.start)[0], statistics)
+        cued = self._cued(annotated.texts, expand_ranges(places.start, places.stop - places.start)[0])
         cued = cued[self._organisms[cued % 2**LABEL_BITS]]
-        return np.concatenate((np.setdiff1d(keys[inside], keys[~inside]), cued[~np.isin(cued, lexical.mentioned)]))
+        return np.concatenate((_without(keys[inside], keys[~inside]), _without(cued, annotated.mention_keys)))
 
-    def _figurative_organisms(self, annotated: Annotated) -> Array:
-        """Those whose every mention is a word that `without_fixed_phrases` has hidden."""
-        rows = self._organisms[annotated.mentions.label]
-        keys, hidden = annotated.mention_keys[rows], annotated.words[annotated.mentions.stop[rows] - 1] == 0
-        alone = (annotated.mentions.stop - annotated.mentions.start)[rows] == 1
-        return np.setdiff1d(keys[hidden & alone], keys[~(hidden & alone)])
+    def _figurative_organisms(self, annotated: Annotated, in_fixed_phrases: Array) -> Array:
+        """Those whose every mention is one word of a fixed phrase."""
+        rows = np.flatnonzero(self._organisms[annotated.mentions.label])
+        keys, start = annotated.mention_keys[rows], annotated.mentions.start[rows]
+        figurative = is_in(start, in_fixed_phrases) & (annotated.mentions.stop[rows] - start == 1)
+        return _without(keys[figurative], keys[~figurative])
 
+    def _only_negated(self, annotated: Annotated, lexical: LexicalFeatures) -> Array:
+        supported = (lexical.strengths[:, 0] > 0) | (lexical.strengths[:, 1] >= _LEAST_CUE_PRECISION)
+        return _without(
+            self._cued(annotated.texts, np.flatnonzero(annotated.texts.flagged(NEGATED))), lexical.keys[supported]
+        )
 
-def _only_negated(annotated: Annotated, lexical: LexicalFeatures, statistics: Statistics) -> Array:
-    supported = (lexical.strengths[:, 0] > 0) | (lexical.strengths[:, 1] >= _LEAST_CUE_PRECISION)
-    negated = _cued(annotated.texts, np.flatnonzero(annotated.negated), statistics)
-    return negated[~np.isin(negated, lexical.keys[supported])]
+    def _cued(self, texts: Texts, tokens: Array) -> Array:
+        """The labels that these tokens are precise cues for."""
+        cue, token = self._statistics.cue_index.find(texts.tokens["form"][tokens].astype(np.uint32))
+        precise = self._statistics.cue_shares[cue, 0] >= _LEAST_CUE_PRECISION * 255
+        keys: Array = texts.owner[tokens[token[precise]]] << LABEL_BITS | self._statistics.cue_labels[cue[precise]]
+        return keys
 
 
 def _outside_stated_ages(texts: Texts, lexical: LexicalFeatures) -> Array:
@@ -73,9 +81,5 @@ def _outside_stated_ages(texts: Texts, lexical: LexicalFeatures) -> Array:
     return keys
 
 
-def _cued(texts: Texts, tokens: Array, statistics: Statistics) -> Array:
-    """The labels that these tokens are precise cues for."""
-    cue, token = statistics.cue_index.find(texts.tokens["form"][tokens].astype(np.uint32))
-    precise = statistics.cue_shares[cue, 0] >= _LEAST_CUE_PRECISION * 255
-    keys: Array = texts.owner[tokens[token[precise]]] << LABEL_BITS | statistics.cue_labels[cue[precise]]
-    return keys
+def _without(keys: Array, others: Array) -> Array:
+    return keys[~is_in(keys, others)] if len(keys) else keys

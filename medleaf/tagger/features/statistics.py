@@ -7,6 +7,7 @@ import numpy as np
 
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.runtime.arrays import Array, HashIndex
+from medleaf.runtime.compiled import compiled
 from medleaf.tagger.features.annotation import Annotated
 from medleaf.tagger.features.mentions import Mentions
 from medleaf.text.tokens import AFTER_GAP, JOURNAL, SENTENCE_START, Texts
@@ -66,18 +67,36 @@ def term_rows(mentions: Mentions) -> Array:
 
 def cue_phrases(texts: Texts, words: Array) -> tuple[Array, Array]:
     """The hash of every word and of every two neighbours in a sentence, and the token at which each ends."""
-    firsts, seconds = (np.flatnonzero(~texts.flagged(flags)) for flags in (JOURNAL, JOURNAL | SENTENCE_START))
-    pairs = words[seconds - 1] * np.uint64(3) + words[seconds]
-    return np.concatenate((words[firsts], pairs)).astype(np.uint32), np.concatenate((firsts, seconds))
+    return _cue_phrases(texts.records, words)
 
 
 def collocations(annotated: Annotated) -> tuple[Array, Array]:
     """The hash of each unbroken mention's descriptor with a word that touches it, and beside each its mention."""
-    mentions = annotated.mentions
-    joined = np.append(~annotated.texts.flagged(AFTER_GAP | SENTENCE_START), False)  # To the token before.
-    counted = ~mentions.gapped & (mentions.label < len(annotated.ui_hashes))
-    left, right = (np.flatnonzero(joined[edge] & counted) for edge in (mentions.start, mentions.stop))
-    neighbours = annotated.words[mentions.start[left] - 1], annotated.words[mentions.stop[right]] * np.uint64(3)
-    mention = np.concatenate((left, right))
-    hashes = np.concatenate(neighbours) + annotated.ui_hashes[mentions.label[mention]]
-    return hashes.astype(np.uint32), mention
+    return _collocations(annotated.texts.records, annotated.words, annotated.mentions, annotated.ui_hashes)
+
+
+@compiled
+def _cue_phrases(tokens: Array, words: Array) -> tuple[Array, Array]:
+    hashes, ends, count = np.empty(2 * len(words), np.uint32), np.empty(2 * len(words), np.int64), 0
+    for token in range(len(words)):
+        hashes[count], ends[count] = words[token], token
+        count += not tokens[token]["flags"] & JOURNAL
+        hashes[count], ends[count] = words[token - 1] * np.uint64(3) + words[token], token
+        count += not tokens[token]["flags"] & (JOURNAL | SENTENCE_START)
+    return hashes[:count], ends[:count]
+
+
+@compiled
+def _collocations(tokens: Array, words: Array, mentions: Mentions, ui_hashes: Array) -> tuple[Array, Array]:
+    hashes, owners = np.empty(2 * len(mentions.start), np.uint32), np.empty(2 * len(mentions.start), np.int64)
+    count, apart = 0, AFTER_GAP | SENTENCE_START
+    for one in range(len(mentions.start)):
+        start, stop, label = mentions.start[one], mentions.stop[one], mentions.label[one]
+        if label < len(ui_hashes) and not mentions.gapped[one]:
+            if not tokens[start]["flags"] & apart:
+                hashes[count], owners[count] = words[start - 1] + ui_hashes[label], one
+                count += 1
+            if stop < len(words) and not tokens[stop]["flags"] & apart:
+                hashes[count], owners[count] = words[stop] * np.uint64(3) + ui_hashes[label], one
+                count += 1
+    return hashes[:count], owners[:count]

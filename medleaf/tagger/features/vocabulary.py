@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from medleaf.runtime.arrays import Array, HashIndex
+from medleaf.runtime.arrays import Array, HashIndex, HashTable, find
+from medleaf.runtime.compiled import compiled
 from medleaf.text import normalising
 from medleaf.text.tokens import ACRONYM, CASELESS, SENTENCE_START, Texts, word_hash
 
@@ -25,17 +26,14 @@ class Vocabulary:
         self.ordinary = np.zeros(len(self), dtype=bool) if ordinary is None else ordinary
         hashes = [(word_hash(word.lower()) + _IN_CAPITALS * word.isupper()) % 2**64 for word in words]
         self.hashes = np.array([0] * RESERVED + hashes, dtype=np.uint64)
-        self._order = np.argsort(self.hashes[RESERVED:]) + RESERVED
-        self._index = HashIndex(self.hashes[self._order])
+        order = np.argsort(self.hashes[RESERVED:]) + RESERVED
+        self._words = HashIndex(self.hashes[order]).table, order
 
     def __len__(self) -> int:
         return len(self.words) + RESERVED
 
     def ids(self, forms: Array, missing: int = UNKNOWN) -> Array:
-        ids = np.full(len(forms), missing)
-        rows, asked = self._index.find(np.ascontiguousarray(forms))
-        ids[asked] = self._order[rows]
-        return ids
+        return _ids(*self._words, np.require(forms, requirements=["C", "W"]), missing)
 
     def rank(self, word: str) -> int:
         """A `WordRank`."""
@@ -48,15 +46,32 @@ class Vocabulary:
         In prose, capitals prove nothing where ordinary words in a row have them, or a whole sentence does. There the
         more frequent of the two meanings is taken.
         """
-        forms, stems = texts.tokens["form"].copy(), texts.tokens["stem"].copy()
         rows = np.flatnonzero(texts.flagged(ACRONYM | CASELESS))
-        ids = self.ids(forms[rows])
-        rows, ids = rows[self.ordinary[ids]], ids[self.ordinary[ids]]
-        opens, in_capitals = np.append(texts.flagged(SENTENCE_START), True), np.zeros(len(forms) + 1, dtype=bool)
-        in_capitals[rows] = True
-        in_a_row = (in_capitals[rows - 1] & ~opens[rows]) | (in_capitals[rows + 1] & ~opens[rows + 1])
-        caseless = texts.flagged(CASELESS)[rows] | (is_prose & (in_a_row | (opens[rows] & opens[rows + 1])))
-        acronyms = rows[~caseless | (self.ids(forms[rows] + np.uint64(_IN_CAPITALS), len(self)) < ids)]
-        for hashes in (forms, stems):
-            hashes[acronyms] += np.uint64(_IN_CAPITALS)
-        return forms, stems
+        forms = texts.tokens["form"][rows]
+        ids = self.ids(forms)
+        ordinary = self.ordinary[ids]
+        more_frequent = self.ids(forms[ordinary] + np.uint64(_IN_CAPITALS), len(self)) < ids[ordinary]
+        return _case_sensitive(texts.records, rows[ordinary], more_frequent, is_prose)
+
+
+@compiled
+def _ids(table: HashTable, order: Array, forms: Array, missing: int) -> Array:
+    ids, (rows, asked) = np.full(len(forms), missing), find(table, forms)
+    for one in range(len(rows)):
+        ids[asked[one]] = order[rows[one]]
+    return ids
+
+
+@compiled
+def _case_sensitive(tokens: Array, rows: Array, more_frequent: Array, is_prose: bool) -> tuple[Array, Array]:
+    """`rows` are the ordinary words in capitals."""
+    forms, stems, flags = tokens["form"].copy(), tokens["stem"].copy(), tokens["flags"]
+    for one, row in enumerate(rows):
+        opens, closes = flags[row] & SENTENCE_START != 0, row + 1 == len(flags) or flags[row + 1] & SENTENCE_START != 0
+        follows = one > 0 and rows[one - 1] == row - 1 and not opens
+        precedes = one + 1 < len(rows) and rows[one + 1] == row + 1 and not closes
+        caseless = flags[row] & CASELESS != 0 or (is_prose and (follows or precedes or (opens and closes)))
+        if more_frequent[one] or not caseless:
+            forms[row] += np.uint64(_IN_CAPITALS)
+            stems[row] += np.uint64(_IN_CAPITALS)
+    return forms, stems

@@ -11,9 +11,8 @@ from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.embedding import Embedding
 from medleaf.text.tokens import FLAG_COMBINATIONS, METADATA, TITLE
 
-_PLACES = 6
-_POOLING_HEADS = 4
-_TEXTS_A_CALL = 12
+PLACES = 6
+POOLING_HEADS = 4
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,6 @@ class Encoded:
 
 def attend(queries: Tensor, tokens: Tensor, padding: Tensor) -> Tensor:
     """[B, queries, width]: each query's softmax-weighted sum of its own text's tokens."""
-    if len(tokens) > _TEXTS_A_CALL and tokens.is_cpu and not torch.is_grad_enabled():
-        # Texts are sorted by length, so a few at a time need little padding, which a CPU would compute like the rest.
-        parts = zip(*(tensor.split(_TEXTS_A_CALL) for tensor in (queries, tokens, padding)), strict=True)
-        lengths = [int(some.max()) for some in (padding[:, 0] == 0).sum(dim=1).split(_TEXTS_A_CALL)]
-        return torch.cat([attend(q, t[:, :n], p[..., :n]) for (q, t, p), n in zip(parts, lengths, strict=True)])
     one_head = tokens.unsqueeze(1)
     sums = nn.functional.scaled_dot_product_attention(queries.unsqueeze(1), one_head, one_head, padding.unsqueeze(1))
     return sums[:, 0]
@@ -62,13 +56,11 @@ class AttentionPooling(nn.Module):
 
 
 class Encoder(nn.Module):
-    taps: Tensor | None
-
     def __init__(self, config: NetworkConfig, word_count: int) -> None:
         super().__init__()
         width = config.width
         self.words = Embedding(word_count, width)
-        self.roles = Embedding(FLAG_COMBINATIONS * _PLACES, width)
+        self.roles = Embedding(FLAG_COMBINATIONS * PLACES, width)
         # A 2-D convolution of height 1 runs on [B, T, width] as it lies in memory, at thrice the speed of Conv1d.
         self.convolutions = nn.ModuleList(
             nn.Conv2d(width, width, (1, 3), padding=(0, 2**layer), dilation=(1, 2**layer))
@@ -76,28 +68,10 @@ class Encoder(nn.Module):
         )
         self.from_means = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(config.convolutions))
         self.norm = nn.LayerNorm(width)
-        self.pooling_queries = nn.Parameter(torch.randn(_POOLING_HEADS, width) * 0.3)
-        self.pool = nn.Sequential(nn.Linear((_POOLING_HEADS + 2) * width + 2, 4 * width), nn.GELU(), nn.Dropout(0.2))
+        self.pooling_queries = nn.Parameter(torch.randn(POOLING_HEADS, width) * 0.3)
+        self.pool = nn.Sequential(nn.Linear((POOLING_HEADS + 2) * width + 2, 4 * width), nn.GELU(), nn.Dropout(0.2))
         self.eras = Embedding(ERA_COUNT, 4 * width)
         self.dropout = nn.Dropout(0.1)
-        self.register_buffer("taps", None, persistent=False)
-
-    @torch.no_grad()
-    def precompute(self) -> None:
-        """Turn the first convolution into look-ups, at a fifth of its cost. The weights must not change afterwards."""
-        for convolution in self.convolutions[:1]:
-            vectors = nn.functional.pad(torch.cat((self.words.weight, self.roles.weight)), (0, 0, 0, 1))
-            kernel = convolution.get_parameter("weight")[:, :, 0].permute(1, 2, 0).flatten(1)
-            # [3 * vector, width]: what each vector adds to the token after it, its own, and the one before.
-            self.taps = torch.cat([(some @ kernel).half() for some in vectors.split(4096)]).view(-1, len(kernel))
-
-    def _look_up(self, taps: Tensor, words: Tensor, roles: Tensor) -> Tensor:
-        """The first convolution, but for its bias."""
-        nothing = len(taps) // 3 - 1
-        rows = torch.stack((words, roles + len(self.words.weight)), dim=2)
-        rows = nn.functional.pad(rows.masked_fill(words.unsqueeze(2) == PADDING, nothing), (0, 0, 1, 1), value=nothing)
-        rows = rows.unfold(1, 3, 1) * 3 + torch.arange(3, device=words.device)
-        return nn.functional.embedding_bag(rows.reshape(-1, 6), taps, mode="sum").view(*words.shape, -1).float()
 
     def forward(self, words: Tensor, flags: Tensor, era: Tensor) -> Encoded:
         real = (words != PADDING).float()  # [B, T]
@@ -105,20 +79,17 @@ class Encoder(nn.Module):
         lengths = parts.sum(dim=2, keepdim=True)
         means = parts / lengths.clamp(min=1)
         text_length = (real * (flags & METADATA == 0)).sum(dim=1, keepdim=True)
-        place = (torch.arange(words.shape[1], device=words.device) * _PLACES // text_length).long()
-        roles = flags * _PLACES + place.clamp(max=_PLACES - 1)
+        place = (torch.arange(words.shape[1], device=words.device) * PLACES // text_length).long()
+        roles = flags * PLACES + place.clamp(max=PLACES - 1)
         mask = real.unsqueeze(2)
         states = (self.words(words) + self.roles(roles)).mul_(mask)
         if self.training:
             # One mask serves all of a text's tokens: drawing one for each would cost as much as a convolution.
             states = states * self.dropout(torch.ones_like(states[:, :1]))
 
-        for layer, (convolution, from_means) in enumerate(zip(self.convolutions, self.from_means, strict=True)):
+        for convolution, from_means in zip(self.convolutions, self.from_means, strict=True):
             shift = from_means((means @ states).flatten(1)).unsqueeze(1)
-            if layer == 0 and self.taps is not None:
-                update = self._look_up(self.taps, words, roles).add_(shift + convolution.bias)
-            else:
-                update = convolution(states.transpose(1, 2).unsqueeze(2)).squeeze(2).transpose(1, 2) + shift
+            update = convolution(states.transpose(1, 2).unsqueeze(2)).squeeze(2).transpose(1, 2) + shift
             states = torch.addcmul(states, update.relu_(), mask)  # Padding stays zero, just as beyond the batch's edge.
         states = self.norm(states)
 

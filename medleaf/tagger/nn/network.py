@@ -48,12 +48,6 @@ class Network(nn.Module):
         self.reranker = Reranker(config, tree)
         self.heads = nn.ModuleDict({name: HEADS[name](config, mesh) for name in config.heads})
 
-    def precompute(self) -> None:
-        """For inference: do once what does not depend on the text."""
-        self.scorer.precompute(self.encoder.words)
-        if isinstance(self.encoder, Encoder):
-            self.encoder.precompute()
-
     def forward(self, batch: Batch) -> Decoded:
         # Checkpoints hold the layers as float16, so it rounds no weight of theirs, as bfloat16 would.
         return self.decode(self.encode(batch, torch.float16 if batch.words.is_cuda else None), batch)

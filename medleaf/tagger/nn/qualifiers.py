@@ -8,7 +8,7 @@ from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.encoder import AttentionPooling
 from medleaf.tagger.nn.heads import DESCRIPTORS, HeadInputs, Output
 
-_LEAST_PROBABILITY = 0.15
+LEAST_PROBABILITY = 0.15
 
 
 class QualifierHead(nn.Module):
@@ -36,7 +36,7 @@ class QualifierHead(nn.Module):
 
     def forward(self, inputs: HeadInputs) -> dict[str, Output]:
         # The rest works on N rows: the descriptors that can have a qualifier and are likely enough to be given one.
-        wanted = inputs.real if self.training else inputs.probability >= _LEAST_PROBABILITY
+        wanted = inputs.real if self.training else inputs.probability >= LEAST_PROBABILITY
         rows = (wanted & self.allows_any[inputs.descriptor]).flatten().nonzero().squeeze(1)
         owner = rows // wanted.shape[1]
         descriptor, cell, probability, state, context, query = (

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from medleaf.mesh.tree import Tree
 from medleaf.tagger.nn.config import NetworkConfig
 
-_HEADS = 4
+HEADS = 4
 _PARENTS = 6
 
 
@@ -36,7 +36,7 @@ class Reranker(nn.Module):
         rank_features = torch.stack((logit.clamp(-8, 8) / 2, probability * 2, broader * 3, narrower * 3), dim=2)
         hidden = hidden + self.from_inputs(torch.cat((query, rank_features), dim=2))
 
-        heads = self.project(self.norms[0](hidden)).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        heads = self.project(self.norms[0](hidden)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         # Bias attention by each candidate's log-probability; mask padding.
         attention_bias = torch.where(real, nn.functional.logsigmoid(logit), -1e4)[:, None, None, :]
         attended = nn.functional.scaled_dot_product_attention(heads[0], heads[1], heads[2], attn_mask=attention_bias)

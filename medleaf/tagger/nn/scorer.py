@@ -34,19 +34,10 @@ class CandidateScorer(nn.Module):
         self.refine = nn.Linear(hidden, hidden)
         self.classifier = nn.Linear(hidden, 1)
         self.dropout = nn.Dropout(0.1)
-        self.precomputed: list[Tensor] = []
         nn.init.constant_(self.classifier.bias, -2.5)
-
-    @torch.no_grad()
-    def precompute(self, words: Embedding) -> None:
-        """Add up every descriptor's embeddings once. The weights must not change or move afterwards."""
-        every = torch.arange(len(self.name_words), device=self.name_words.device)
-        self.precomputed = self.embeddings(every, words)
 
     def embeddings(self, descriptor: Tensor, words: Embedding) -> list[Tensor]:
         """Each descriptor's attention query, its output embedding, and that embedding's part of the hidden state."""
-        if self.precomputed:
-            return [nn.functional.embedding(descriptor, weight) for weight in self.precomputed]
         distinct, group = descriptor.unique(return_inverse=True)
         ids = self.name_words[distinct]
         real = (ids != PADDING).float()
@@ -93,21 +84,26 @@ class CandidateScorer(nn.Module):
         presence = batch.word_presence.gather(1, ids.flatten(1)).view_as(ids)
         name_length = (ids != PADDING).sum(dim=2).clamp(min=1)
         in_text, in_title = ((presence >= level).sum(dim=2) / name_length for level in (1, 2))
-        counts = batch.heading_counts[candidates.descriptor]
-        frequency = batch.frequencies[candidates.descriptor].log1p()
+        priors = (
+            prior[candidates.descriptor] for prior in (batch.heading_counts, batch.assign_prior, batch.frequencies)
+        )
+        fixed = descriptor_features(ids, *priors)
         features = (
             local / 2,
             overall / 2,
             candidates.best_path,
             (candidates.best_path + 1e-4).log() / 3 + 1,
             candidates.all_paths.log1p(),
-            counts.log1p() / 3 - 1,
-            batch.assign_prior[candidates.descriptor].log() / 3,
+            *fixed[:2],
             in_text,
             (in_text == 1).float(),
             in_title,
-            name_length / 3,
-            frequency / 3 - 3,
-            (frequency - counts.log1p()) / 2 - 3,
+            *fixed[2:],
         )
         return torch.stack(features, dim=2)
+
+
+def descriptor_features(name_words: Tensor, counts: Tensor, assign_prior: Tensor, frequency: Tensor) -> list[Tensor]:
+    """Those of a candidate that do not depend on the text."""
+    counts, frequency, name_length = counts.log1p(), frequency.log1p(), (name_words != PADDING).sum(dim=-1).clamp(min=1)
+    return [counts / 3 - 1, assign_prior.log() / 3, name_length / 3, frequency / 3 - 3, (frequency - counts) / 2 - 3]

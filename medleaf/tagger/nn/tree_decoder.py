@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from medleaf.mesh.tree import ROOT, Tree
+from medleaf.runtime.simd import LANES
+from medleaf.tagger.compiled.layers import array
+from medleaf.tagger.compiled.tree_decoder import Weights, decode_text
 from medleaf.tagger.features.featuriser import Batch
-from medleaf.tagger.nn.compiled_decoder import Arrays, decode_texts
 from medleaf.tagger.nn.config import NetworkConfig
 from medleaf.tagger.nn.decoder_cells import GatedCell, GruCell
 from medleaf.tagger.nn.embedding import Embedding
@@ -116,18 +118,31 @@ class TreeDecoder(nn.Module):
     @torch.no_grad()
     def forward(self, encoded: Encoded, batch: Batch) -> Opened:
         frontier, memory = self.start(encoded)
-        if memory.states.is_cpu and isinstance(self.cell, GatedCell):
-            return self._compiled(self.cell, frontier, memory, batch)
-        return self.by_level(frontier, memory, batch)
+        if not (memory.states.is_cpu and self.config.cell == "gates" and self.config.decoder_width % LANES == 0):
+            return self.by_level(frontier, memory, batch)
+        # A level's tensors are so small that on a CPU torch's per-call overhead would dominate.
+        weights, lengths = self.compiled_weights(batch.open_prior), (memory.padding == 0).sum(dim=(1, 2))
+        texts = zip(array(memory.states), lengths.tolist(), array(frontier.state), array(batch.below), strict=True)
+        opened = [decode_text(weights, states[:length], root[None], below) for states, length, root, below in texts]
+        node, probability = (torch.cat(list(map(torch.from_numpy, column))) for column in zip(*opened, strict=True))
+        return Opened(torch.repeat_interleave(torch.tensor([len(nodes) for nodes, _ in opened])), node, probability)
 
-    def _compiled(self, cell: GatedCell, roots: Frontier, memory: Memory, batch: Batch) -> Opened:
-        config = self.config
-        tree = self.symbol, self.first_child, self.child_count, batch.open_prior
-        weights = self.nodes.weight, self.outputs.weight, cell.gates, self.feature_weights
-        settings = self.bias.item(), config.open_threshold, config.lexical_threshold, config.beam
-        shared = Arrays._make([*(tensor.detach().numpy() for tensor in (*tree, *weights)), *settings])
-        texts = memory.states, (memory.padding == 0).sum(dim=(1, 2)), roots.state, batch.below
-        return Opened(*map(torch.from_numpy, decode_texts(shared, *(tensor.numpy() for tensor in texts))))
+    def compiled_weights(self, open_prior: Tensor) -> Weights:
+        strengths = torch.arange(256) / 255
+        lexical = self.feature_weights[1:].view(2, 2) @ torch.stack((strengths.sign(), strengths))
+        return Weights(
+            symbol=array(self.symbol),
+            first_child=array(self.first_child),
+            child_count=array(self.child_count),
+            nodes=array(self.nodes.weight),
+            outputs=array(self.outputs.weight),
+            gates=array(self.cell.get_parameter("gates")),
+            prior_logits=array(open_prior * self.feature_weights[0] + self.bias),
+            lexical_logits=array(lexical),
+            open_threshold=self.config.open_threshold,
+            lexical_threshold=self.config.lexical_threshold,
+            beam=self.config.beam,
+        )
 
     def by_level(self, frontier: Frontier, memory: Memory, batch: Batch) -> Opened:
         reach = memory.states.new_ones(len(batch))

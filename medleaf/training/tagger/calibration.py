@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +14,8 @@ from medleaf.errors import TrainingError
 from medleaf.runtime.arrays import Array
 from medleaf.tagger.model import Calibration, Model
 from medleaf.tagger.nn.heads import DESCRIPTORS
-from medleaf.tagger.pipeline import score_articles
+from medleaf.tagger.pipeline import Pipeline
+from medleaf.tagger.thresholds import Scores
 from medleaf.training.tagger.targets import TARGETS, Labeller
 
 log = logging.getLogger(__name__)
@@ -60,12 +62,13 @@ class Validation:
     labeller: Labeller
 
     def descriptor_f1(self) -> float:
-        found = self._decisions(DESCRIPTORS, Calibration())
+        found = self._decisions(Pipeline(self.model), DESCRIPTORS, Calibration())
         return best_threshold(found.scores, found.true, found.true_count)[1]
 
     def calibrate(self, outputs: Sequence[str], prior: Calibration) -> tuple[Calibration, dict[str, float]]:
         """The calibration of these outputs, and the micro-F1 that each reaches with it."""
-        found = self._decisions(DESCRIPTORS, Calibration())
+        pipeline = Pipeline(self.model)
+        found = self._decisions(pipeline, DESCRIPTORS, Calibration())
         if len(np.unique(found.true)) < 2:
             raise TrainingError("the model finds nothing to tell apart in the validation articles: more data is needed")
         logits = logit(found.scores.clip(1e-6, 1 - 1e-6))
@@ -81,7 +84,9 @@ class Validation:
                 found = replace(found, scores=expit(logits * scale + shift))
             else:  # The thresholds so far are in force, since this output may be conditional on one.
                 floor = {name: 0 if target.recall else _LEAST_THRESHOLD}
-                found = self._decisions(name, Calibration(scale=scale, shift=shift, thresholds=thresholds | floor))
+                found = self._decisions(
+                    pipeline, name, Calibration(scale=scale, shift=shift, thresholds=thresholds | floor)
+                )
             threshold = _threshold(found, prior.thresholds.get(name, target.threshold), target.recall)
             if threshold is not None:
                 thresholds[name], given = threshold, found.scores >= threshold
@@ -89,16 +94,18 @@ class Validation:
                 log.info("%s: threshold %g, micro-F1 %.4f on the validation articles", name, threshold, f1[name])
         return Calibration(scale=scale, shift=shift, thresholds=thresholds), f1
 
-    def _decisions(self, name: str, calibration: Calibration) -> _Decisions:
+    def _decisions(self, pipeline: Pipeline, name: str, calibration: Calibration) -> _Decisions:
         truths = ((one, TARGETS[name].labels(self.labeller, one)) for one in self.articles)
         known = [(Article(title=one.title, abstract=one.abstract), true) for one, true in truths if true is not None]
-        rows: list[tuple[float, bool]] = []
-        model = replace(self.model, calibration=calibration)
-        for number, scores in score_articles(model, [article for article, _ in known], [False] * len(known)):
-            if not isinstance(scores, str):
-                descriptors = zip(scores.descriptor.tolist(), scores.score.tolist(), strict=True)
-                labels = descriptors if name == DESCRIPTORS else scores.labels.get(name, {}).items()
-                rows += [(score, label in known[number][1]) for label, score in labels]
+
+        def decided(number: int, scores: Scores | str) -> list[tuple[float, bool]]:
+            if isinstance(scores, str):
+                return []
+            descriptors = zip(scores.descriptor.tolist(), scores.score.tolist(), strict=True)
+            labels = descriptors if name == DESCRIPTORS else scores.labels.get(name, {}).items()
+            return [(score, label in known[number][1]) for label, score in labels]
+
+        rows = list(chain.from_iterable(pipeline.score([article for article, _ in known], decided, calibration)))
         values, true = np.array(rows).reshape(-1, 2).T
         return _Decisions(values, true, sum(len(true) for _, true in known), sum(bool(true) for _, true in known))
 
