@@ -1,27 +1,32 @@
-"""Cuts texts into batches of similar length and equal cost, so that threads finish together."""
+"""Cuts texts into batches. Each function gives the texts' numbers."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
+from math import ceil
 
 TEXT_COST = 1500
-"""A batch's cost is its padded characters, and this many more for each text, whose decoding takes about as long."""
-MOST_COST = {"cpu": 100_000, "cuda": 1_600_000}
-"""On a CPU that is about 32 abstracts: with more, threads would wait longer for each other."""
+"""A text's cost is its characters and this many more, since decoding and scoring it take about as long as those."""
+COMPILED_COST = 100_000
+"""About 32 abstracts. With more, threads would wait longer for each other; with fewer, overheads would show."""
+PADDED_COST = {"cpu": 320_000, "cuda": 1_600_000}
 
 
-def even_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[list[int]]:
-    """The numbers of the texts, longest first. Only a lone text can pass `most_cost`."""
-    waiting = sorted(range(len(lengths)), key=lambda number: -lengths[number])
+def even_batches(lengths: Sequence[int], threads: int) -> list[list[int]]:
+    """For the compiled network: of about equal cost and equally many for each thread, so that they finish together."""
+    longest_first, cost = _longest_first(lengths), sum(lengths) + TEXT_COST * len(lengths)
+    count = ceil(cost / COMPILED_COST / threads) * threads
+    count = min(count, len(lengths), ceil(cost / (COMPILED_COST / 4)))  # A smaller batch is not worth a thread.
+    return [longest_first[first::count] for first in range(count)]
 
-    def cut(cost: int) -> list[list[int]]:
-        batches, start = [], 0
-        while start < len(waiting):
-            size = max(1, cost // (lengths[waiting[start]] + TEXT_COST))
-            batches.append(waiting[start : start + size])
-            start += size
-        return batches
 
-    wanted = len(cut(most_cost))
-    wanted += -wanted % threads
-    costs = range(most_cost // 4, most_cost + 1)  # A smaller batch is not worth a thread of its own.
-    return cut(costs[bisect_left(costs, True, key=lambda cost: len(cut(cost)) <= wanted)])
+def padded_batches(lengths: Sequence[int], most_cost: int) -> list[list[int]]:
+    """For torch, which pads each text to its batch's longest. Only a lone text can pass `most_cost`."""
+    longest_first, batches, start = _longest_first(lengths), [], 0
+    while start < len(lengths):
+        size = max(1, most_cost // (lengths[longest_first[start]] + TEXT_COST))
+        batches.append(longest_first[start : start + size])
+        start += size
+    return batches
+
+
+def _longest_first(lengths: Sequence[int]) -> list[int]:
+    return sorted(range(len(lengths)), key=lambda number: -lengths[number])

@@ -11,7 +11,7 @@ import torch
 from medleaf.article import Article
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.threads import map_batches, parallel_batches
-from medleaf.tagger.batching import MOST_COST, even_batches
+from medleaf.tagger.batching import PADDED_COST, even_batches, padded_batches
 from medleaf.tagger.compiled.network import CompiledNetwork, can_compile
 from medleaf.tagger.evidence import Explainer
 from medleaf.tagger.features.annotation import Annotated
@@ -76,9 +76,14 @@ class Pipeline:
                 return [(number, finish(number, scores)) for number, scores in done.items()]
 
         lengths = [len(article.title) + len(article.abstract) for article in articles]
-        # On a CPU, torch spreads each operation over the cores itself.
-        threads = 1 if self._device == "cpu" and isinstance(self.network, TorchNetwork) else parallel_batches()
-        batches = even_batches(lengths, MOST_COST[self._device], threads)
+        threads = parallel_batches()
+        if isinstance(self.network, CompiledNetwork):
+            batches = even_batches(lengths, threads)
+        else:  # On a CPU, torch spreads each operation over the cores itself.
+            batches, threads = (
+                padded_batches(lengths, PADDED_COST[self._device]),
+                1 if self._device == "cpu" else threads,
+            )
         results = dict(chain.from_iterable(map_batches(score, batches, threads)))
         return [results[number] for number in range(len(articles))]
 

@@ -3,23 +3,33 @@
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from medleaf.tagger.batching import MOST_COST, TEXT_COST, even_batches
+from medleaf.article import MAX_TEXT_CHARS
+from medleaf.tagger.batching import COMPILED_COST, TEXT_COST, even_batches, padded_batches
 
-MOST = MOST_COST["cpu"]
+all_lengths = st.lists(st.integers(0, 3000) | st.integers(0, MAX_TEXT_CHARS), max_size=200)
 
 
 def cost(batch, lengths):
-    return len(batch) * (max(lengths[number] for number in batch) + TEXT_COST)
+    return sum(lengths[number] + TEXT_COST for number in batch)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_every_text_is_in_one_batch_of_bounded_cost(seed):
-    rng = random.Random(seed)
-    lengths = [rng.choice([0, 1, rng.randrange(3000), rng.randrange(2 * MOST)]) for _ in range(rng.randrange(300))]
-    batches = even_batches(lengths, MOST, rng.randint(1, 4))
+@given(all_lengths, st.integers(1, 8))
+def test_every_text_is_in_one_even_batch_of_bounded_cost(lengths, threads):
+    batches = even_batches(lengths, threads)
     assert sorted(number for batch in batches for number in batch) == list(range(len(lengths)))
-    assert all(len(batch) == 1 or cost(batch, lengths) <= MOST for batch in batches)
+    assert all(batch and cost(batch[1:], lengths) <= COMPILED_COST for batch in batches)
+
+
+@given(all_lengths)
+def test_every_text_is_in_one_padded_batch_of_bounded_cost(lengths):
+    batches = padded_batches(lengths, 50_000)
+    assert sorted(number for batch in batches for number in batch) == list(range(len(lengths)))
+    assert all(
+        len(batch) == 1 or len(batch) * (max(lengths[n] for n in batch) + TEXT_COST) <= 50_000 for batch in batches
+    )
 
 
 @pytest.mark.parametrize("threads", [2, 3, 4])
@@ -27,11 +37,10 @@ def test_every_text_is_in_one_batch_of_bounded_cost(seed):
 def test_threads_get_equal_shares(count, threads):
     rng = random.Random(count)
     lengths = [rng.randrange(500, 2500) for _ in range(count)]
-    batches = even_batches(lengths, MOST, threads)
+    batches = even_batches(lengths, threads)
     shares = [sum(cost(batch, lengths) for batch in batches[first::threads]) for first in range(threads)]
-    assert min(shares) > 0.8 * max(shares)
+    assert min(shares) > 0.9 * max(shares)
 
 
 def test_a_few_texts_stay_together():
-    assert even_batches([1200, 0, 1800, 90], MOST, 4) == [[2, 0, 3, 1]]
-    assert even_batches([], MOST, 4) == []
+    assert even_batches([1200, 0, 1800, 90], 4) == [[2, 0, 3, 1]]
