@@ -3,23 +3,17 @@
 Medleaf on all of the training split is the current tagger: the starter, unless another is promoted.
 """
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+import os
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from http.client import HTTPConnection
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 
 from benchmarks.baselines.headings import true_uis
 from benchmarks.comparison import Data, Result, Work, command_line, medleaf_tags, shown
 from benchmarks.label_trees import NapkinXC, Omikuji, Peer, train_peer
-from benchmarks.peers_picture import draw
-from benchmarks.tagger import BATCH, post
-from medleaf.article import Article
+from benchmarks.timers import BATCH, Service, in_turn, peer_timer
 from medleaf.checkpoints.registry import Registry
 from medleaf.cli.tables import markdown
 from medleaf.errors import NotFoundError
@@ -27,7 +21,6 @@ from medleaf.settings import load_settings
 from medleaf.training.run_directory import RunDirectory
 from medleaf.training.tagger.calibration import best_threshold
 from medleaf.training.tagger.recipe import Recipe
-from tests.support.server import serving
 
 
 @dataclass(frozen=True)
@@ -57,7 +50,6 @@ SYSTEMS |= {
     for name in ("parabel", "medleaf")
     for limit in (5_000, 20_000)
 }
-TWO_THREADS = "medleaf on two threads"
 
 
 def kept_as(name: str) -> str:
@@ -87,41 +79,8 @@ def accuracy(system: System, data: Data, work: Work) -> Result:
     return result | data.score(test, tags)
 
 
-Timer = Callable[[Sequence[Article]], float]
-"""Tags a batch, and gives the seconds that it took."""
-
-
-def peer_timer(peer: Peer, threshold: float) -> Timer:
-    """In this process: no HTTP or JSON counts against a peer."""
-
-    def seconds(batch: Sequence[Article]) -> float:
-        start = time.perf_counter()
-        peer.tag(batch, threshold)
-        return time.perf_counter() - start
-
-    return seconds
-
-
-@contextmanager
-def medleaf_timer(threads: int) -> Iterator[Timer]:
-    """Through a real server."""
-
-    def seconds(batch: Sequence[Article]) -> float:
-        documents = [{"id": at, "title": one.title, "abstract": one.abstract} for at, one in enumerate(batch)]
-        with closing(HTTPConnection(urlsplit(server.url).netloc)) as link:
-            return post(link, "/mesh/tag/batch", {"documents": documents})[1]
-
-    # Empty values keep the server off the user's own key, database and broker.
-    home = load_settings().home
-    with serving(home, threads=threads, device="cpu", api_key="", database_url="", broker_url="") as server:
-        yield seconds
-
-
 def speeds(results: dict[str, Result], data: Data, work: Work, limit: int | None) -> dict[str, float]:
-    """Test abstracts a second, for each system that learnt from everything, after one other batch to warm up.
-
-    The systems take each batch in turn, so that a slow minute of the machine slows them all.
-    """
+    """Test abstracts a second on one core, for each system that learnt from everything."""
     test = data.articles("test", limit)
     batches = [data.articles("valid", BATCH), *(test[start : start + BATCH] for start in range(0, len(test), BATCH))]
     with ExitStack() as servers:
@@ -131,10 +90,9 @@ def speeds(results: dict[str, Result], data: Data, work: Work, limit: int | None
             if name in results and system.library and not system.limit
         }
         if "medleaf" in results:
-            timers["medleaf"] = servers.enter_context(medleaf_timer(threads=1))
-            timers[TWO_THREADS] = servers.enter_context(medleaf_timer(threads=2))
-        seconds = np.array([[timer(batch) for timer in timers.values()] for batch in batches])
-    return dict(zip(timers, len(test) / seconds[1:].sum(axis=0), strict=True))
+            timers["medleaf"] = servers.enter_context(Service.on(sorted(os.sched_getaffinity(0))[:1])).batch
+        seconds = in_turn(list(timers.values()), batches)
+    return dict(zip(timers, len(test) / seconds.sum(axis=0), strict=True))
 
 
 def report(results: dict[str, Result], speed: dict[str, float]) -> None:
@@ -146,16 +104,11 @@ def report(results: dict[str, Result], speed: dict[str, float]) -> None:
         for name, result in results.items()
     ]
     print(markdown(rows))
-    if speed.keys() >= {"medleaf", "parabel"}:
-        print(f"\n{results['medleaf']['version']} has {speed['medleaf'] / speed['parabel']:.2f} times Parabel's speed")
-    if TWO_THREADS in speed:
-        print(f"Two threads: {speed[TWO_THREADS]:,.0f} a second, {speed[TWO_THREADS] / speed['medleaf']:.2f} times one")
 
 
 def main() -> None:
     parser = command_line(__doc__, [*SYSTEMS, "speed"])
     parser.add_argument("--timed", type=int, help="time only the first so many test articles")
-    parser.add_argument("--picture", type=Path, help="the SVG to draw. Default: accuracy-speed.svg in the work folder")
     args = parser.parse_args()
     data, work = Data(args.data), Work(args.work)
     work.folder.mkdir(parents=True, exist_ok=True)
@@ -166,9 +119,6 @@ def main() -> None:
     speed = speeds(results, data, work, args.timed) if "speed" in args.only else {}
     if results:
         report(results, speed)
-    if speed:
-        points = {SYSTEMS[name].label: (rate, results[name]["f1"]) for name, rate in speed.items() if name in SYSTEMS}
-        draw(points, args.picture or work.folder / "accuracy-speed.svg")
     if missing := [name for name in SYSTEMS if name not in results]:
         print(f"\nNot run yet: {', '.join(missing)}")
 
