@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from heapq import nsmallest
+from itertools import count
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -132,16 +134,19 @@ def _grouped(rows: Iterable[Any], key: Callable[[Any], Key]) -> list[tuple[Key, 
 
 
 def _summed_headings(packed: Iterable[bytes]) -> list[dict[str, Any]]:
-    """A renamed heading gets its latest name."""
-    sums: dict[str, dict[str, Any]] = defaultdict(lambda: {"missed": 0, "wrong": 0, "right": 0})
-    for headings in map(unpack_headings, packed):
-        for ui, (name, true, given, right) in headings.items():
-            heading = sums[ui]
-            heading["name"] = name
-            heading["missed"] += true - right
-            heading["wrong"] += given - right
-            heading["right"] += right
-    return [{"ui": ui, **heading} for ui, heading in sums.items()]
+    """A renamed heading gets its latest name. A month has a million entries, so they are added as arrays."""
+    names: dict[str, str] = {}
+    place: dict[str, int] = defaultdict(count().__next__)
+    sums = np.zeros((3, 0), np.int64)
+    for uis, latest_names, *counts in filter(None, map(unpack_headings, packed)):
+        names.update(zip(uis, latest_names, strict=True))
+        places = list(map(place.__getitem__, uis))
+        sums = np.pad(sums, ((0, 0), (0, len(place) - sums.shape[1])))
+        sums[:, places] += counts
+    return [
+        {"ui": ui, "name": names[ui], "missed": true - right, "wrong": given - right, "right": right}
+        for ui, true, given, right in zip(place, *sums.tolist(), strict=True)
+    ]
 
 
 def _most(headings: list[dict[str, Any]], error: str) -> list[HeadingScore]:

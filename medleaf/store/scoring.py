@@ -2,7 +2,7 @@
 
 A row of `scores` has these, as JSON:
   counts    "articles": [scored, learned, unverified], and for each part: [articles, true, given, right]
-  headings  for each descriptor's UI: [name, true, given, right]
+  headings  five columns, with a place in each for every descriptor: UI, name, true, given, right
 """
 
 import logging
@@ -56,7 +56,7 @@ class Scorer:
         key = scores.c.night == self._night, scores.c.model == model
         row = connection.execute(delete(scores).where(*key).returning(scores)).first()
         counts = row.counts if row else {"articles": [0] * len(OUTCOMES)} | {part: [0] * 4 for part in PARTS}
-        headings = unpack_headings(row.headings) if row else {}
+        headings = {entry[0]: entry for entry in zip(*unpack_headings(row.headings), strict=True)} if row else {}
         outcomes: Counter[Outcome] = Counter()
         for citation, prediction in articles:
             outcomes[outcome := self._outcome(model, citation)] += 1
@@ -68,10 +68,10 @@ class Scorer:
             true, given = labels["descriptors"]
             names = {tag.ui: tag.name for tag in prediction.tags} | {h.ui: h.name for h in citation.article.headings}
             for ui, name in names.items():
-                so_far = headings[ui][1:] if ui in headings else (0, 0, 0)
-                headings[ui] = [name, *map(add, so_far, (ui in true, ui in given, ui in true and ui in given))]
+                so_far = headings[ui][2:] if ui in headings else (0, 0, 0)
+                headings[ui] = ui, name, *map(add, so_far, (ui in true, ui in given, ui in true and ui in given))
         counts["articles"] = list(map(add, counts["articles"], (outcomes[name] for name in OUTCOMES)))
-        packed = zlib.compress(to_json(headings), 1)
+        packed = zlib.compress(to_json(list(zip(*headings.values(), strict=True))), 1)
         connection.execute(insert(scores).values(night=self._night, model=model, counts=counts, headings=packed))
 
     def _outcome(self, model: str, citation: Citation) -> Outcome:
@@ -91,6 +91,7 @@ class Scorer:
             return None
 
 
-def unpack_headings(packed: bytes) -> dict[str, list[Any]]:
-    headings: dict[str, list[Any]] = from_json(zlib.decompress(packed))
-    return headings
+def unpack_headings(packed: bytes) -> list[list[Any]]:
+    """The five columns, or none if no article was scored."""
+    columns: list[list[Any]] = from_json(zlib.decompress(packed))
+    return columns

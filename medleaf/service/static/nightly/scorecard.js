@@ -12,13 +12,19 @@ const PARTS = {
   supplementary: "Supplementary concepts",
 };
 const FIGURES = { precision: "Precision", recall: "Recall", f1: "F1" };
+const FRESH_MS = 300_000;
 
 let card = null;
+let loaded = 0;
 
-export function showScorecard() {
+/** Each search on this tab changes the address and so calls this, but the figures change only once a night. */
+export const showScorecard = () => Date.now() - loaded > FRESH_MS && load();
+
+function load() {
   return attempt($("scorecard"), $("scorecard-error"), async (signal) => {
     const model = $("score-model").value;
     card = await get("scorecard", { model }, signal);
+    loaded = Date.now();
     if (!model) $("score-model").replaceChildren(new Option("All versions", ""), ...card.models.map((each) => new Option(each.model)).reverse());
     $("no-scores").hidden = card.nights.length > 0;
     $("scores").hidden = $("score-choices").hidden = !card.nights.length;
@@ -76,6 +82,6 @@ function drawChart() {
 $("score-part").append(...Object.entries(PARTS).map(([key, name]) => new Option(name, key)));
 $("score-legend").append(...Object.entries(FIGURES).map(([key, name]) => el("span", { class: "row" }, legendKey(key), name)));
 $("score-part").addEventListener("change", draw);
-$("score-model").addEventListener("change", showScorecard);
-$("refresh-runs").addEventListener("click", showScorecard);
+$("score-model").addEventListener("change", load);
+$("refresh-runs").addEventListener("click", load);
 new ResizeObserver(drawChart).observe($("score-chart"));

@@ -18,7 +18,7 @@ export function setCorrection(result, shown) {
     draft = { decided: new Map(), saved: null };
     $("correct-error").textContent = $("add-heading").value = "";
   }
-  draft.text = { title, abstract, journal, year, keywords, pmid, model };
+  draft.text = { title, abstract, journal, year, keywords, pmid: pmid ?? draft.text?.pmid, model };
   tags = shown;
   draw();
 }
