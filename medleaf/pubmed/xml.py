@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from itertools import starmap
-from typing import BinaryIO, TypeAlias, cast
+from typing import Any, BinaryIO, TypeAlias, cast
 
 from isal import isal_zlib
 from lxml import etree
@@ -22,6 +22,14 @@ Element: TypeAlias = etree._Element
 MAX_RECORD_BYTES = 64 << 20
 MAX_RECORD_TAGS = 1_000_000
 
+PARSER_OPTIONS: dict[str, Any] = {
+    "resolve_entities": False,
+    "load_dtd": False,
+    "no_network": True,
+    "remove_comments": True,
+    "remove_pis": True,
+}
+
 _CHUNK_BYTES = 1 << 16
 SETS = ("PubmedArticleSet", "PubmedBookArticleSet")
 RECORDS = ("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument")
@@ -29,6 +37,7 @@ _MATHML = "{http://www.w3.org/1998/Math/MathML}"
 _NAME_PARTS = ("LastName", "ForeName", "Suffix", "CollectiveName")
 _FLAGS: dict[str | None, bool] = {"Y": True, "N": False}
 _PMID = re.compile(r"[0-9]{1,9}")
+_FIRST_PMID = etree.XPath("(*/PMID)[1]")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _EXPONENT = re.compile(r"[-+−–]?\d")
 
@@ -75,19 +84,11 @@ def record_elements(
     stream: BinaryIO, sets: tuple[str, ...] = SETS, records: tuple[str, ...] = RECORDS, *, encoding: str | None = None
 ) -> Iterator[Element]:
     """Give each record's element, which is emptied once the next is asked for. `encoding` overrides the file's."""
-    parser = etree.XMLPullParser(
-        events=("start", "end"),
-        tag=(*sets, *records, "ERROR"),
-        encoding=encoding,
-        resolve_entities=False,
-        load_dtd=False,
-        no_network=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
+    wanted = (*sets, *records, "ERROR")
+    parser = etree.XMLPullParser(events=("start", "end"), tag=wanted, encoding=encoding, **PARSER_OPTIONS)
     started = False
     size = tags = 0
-    for chunk in _chunks(stream):
+    for chunk in byte_chunks(stream):
         failure = _feed(parser, chunk)
         size, tags = size + len(chunk), tags + chunk.count(b"<")
         for event, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
@@ -110,7 +111,7 @@ def record_elements(
             raise TooLargeError(f"a record is over {MAX_RECORD_BYTES >> 20} MB or {MAX_RECORD_TAGS:,} XML tags")
 
 
-def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+def byte_chunks(stream: BinaryIO) -> Iterator[bytes]:
     """The stream in pieces, then an empty one to mark its end."""
     try:
         # A blank line above the declaration is an error to XML, and common in a saved page.
@@ -150,7 +151,7 @@ def _refuse_entities(element: Element) -> None:
 def parse_record(element: Element) -> Iterator[Record]:
     """What one element of `record_elements` holds: a citation, or a list of deletions."""
     deleted = element.tag in ("DeleteCitation", "DeleteDocument")
-    pmids = element.findall("PMID") if deleted else element.findall("*/PMID")[:1]
+    pmids = element.findall("PMID") if deleted else cast(list[Element], _FIRST_PMID(element))
     if not pmids and not deleted:
         yield BadRecord(f"line {element.sourceline}", "it has no PMID")
     for node in pmids:
@@ -235,7 +236,7 @@ def _people(lists: Iterable[Element]) -> tuple[tuple[str, ...], tuple[str, ...],
         names = editors if people.get("Type") == "editors" else authors
         for person in people:
             if person.get("ValidYN") != "N":
-                names.append(", ".join(map(text_of, person.iterchildren(*_NAME_PARTS))))
+                names.append(", ".join([text_of(part) for part in person if part.tag in _NAME_PARTS]))
         affiliations |= dict.fromkeys(map(text_of, people.iter("Affiliation")))
     return tuple(filter(None, authors)), tuple(filter(None, editors)), tuple(filter(None, affiliations))
 
@@ -280,7 +281,7 @@ def _date(element: Element | None) -> date | None:
     if element is None:
         return None
     try:
-        return date(*(int(part.text or "") for part in element.iterchildren("Year", "Month", "Day")))
+        return date(*[int(part.text or "") for part in element if part.tag in ("Year", "Month", "Day")])
     except (ValueError, OverflowError, TypeError):
         return None
 
@@ -300,7 +301,9 @@ def text_of(element: Element | None) -> str:
     """An element's text on one line, without its inline markup."""
     if element is None:
         return ""
-    return " ".join((_flatten(element) if len(element) else element.text or "").split())
+    text = _flatten(element) if len(element) else element.text or ""
+    # Splitting an abstract is slow and seldom needed. The space is the only white space that is printable.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def _flatten(element: Element) -> str:

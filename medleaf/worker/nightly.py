@@ -12,9 +12,10 @@ from isal import igzip
 from medleaf.article import MAX_TEXT_CHARS
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError, MedleafError, UnavailableError, UpstreamError, without_message
+from medleaf.pubmed.pieces import read_update_file
 from medleaf.pubmed.transfer import open_client
 from medleaf.pubmed.updates import Source, UpdateFile
-from medleaf.pubmed.xml import BadRecord, Citation, Record, read_pubmed_xml
+from medleaf.pubmed.xml import BadRecord, Citation, Record
 from medleaf.store import cursor, runs
 from medleaf.store.backlog import Chunks
 from medleaf.store.claims import claim
@@ -130,7 +131,7 @@ def _apply_batch(context: Context, run: Run, file: UpdateFile, scorer: Scorer, b
 
 def _records(stream: BinaryIO, name: str) -> Iterator[Record]:
     try:
-        for record in read_pubmed_xml(stream):
+        for record in read_update_file(stream):
             if isinstance(record, Citation) and len(record.article.title + record.article.abstract) > MAX_TEXT_CHARS:
                 yield BadRecord(str(record.pmid), f"its title and abstract are over {MAX_TEXT_CHARS:,} characters")
             else:
