@@ -1,13 +1,12 @@
-"""How fast `medleaf nightly` stores an update file, beside the bare tagger, and its memory over ten files.
+"""How fast `medleaf nightly` stores an update file of new records, beside the bare tagger, on one core and on two.
 
     python -m benchmarks.nightly [--database postgresql] PUBMED_XML...
 
-The command runs as a process with the current tagger, and its CPU time includes its start and the model's loading.
-Set MEDLEAF_THREADS=1 for rates of one thread.
-The bare rate is `Tagger.predict` alone, on a sample of the same articles, half before the run and half after it.
-
-The first run stores one file in which every record is new. The second stores ten more of that size, which are, like
-NLM's, mostly revisions with unchanged text; `--new` of each file's records are new.
+The articles are given the authors, affiliations and references of real records: see update_files.py. Both sides are
+processes with the current tagger, on the same cores, with the same settings. They take turns, and the figures are
+medians of elapsed time. The bare side is `Tagger.predict` on a sample of the articles, with the model loaded and warm.
+The other is the whole command, into an empty database. Its start is the time that it takes for a file of one record.
+Last comes a file of revisions with unchanged text, as most of NLM's records are.
 """
 
 import argparse
@@ -16,85 +15,121 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
-from datetime import date, timedelta
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
-from benchmarks.nightly_search import DATABASE_HELP, database_url, read_citations
+from benchmarks.nightly_search import database_url
+from benchmarks.update_files import read_articles, write_update_file
 from medleaf.article import Article
+from medleaf.runtime.allocator import limit_kernel_caches, tune_for_chunks
 from medleaf.settings import Settings
 from medleaf.tagger.tagger import Tagger
-from tests.support.nlm import citation, write_update_file
+from medleaf.worker.context import promoted_tagger
 
 # A child's peak memory starts at its parent's size, so a small process stands in between.
 _MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime); print(used.ru_maxrss)"
+    "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], check=True); "
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+    "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)"
 )
 
 
-def publish(folder: Path, night: int, articles: list[Article], new: int) -> None:
-    """The first `new` articles come under PMIDs of their own; the others revise the first night's records."""
-    first_day = date(2026, 1, 1)
-    records = (
-        citation(night * len(articles) + n, article, entered=first_day + timedelta(night))
-        if n < new
-        else citation(n, replace(article, journal=f"{article.journal} {night}"), entered=first_day)
-        for n, article in enumerate(articles)
-    )
-    write_update_file(folder, f"pubmed26n{1335 + night}", records)
+class Used(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float = 0
 
 
-def run_command(environment: dict[str, str]) -> tuple[float, float, str]:
-    """CPU seconds, peak resident megabytes, and the command's summary."""
+def run_command(folder: Path, url: str, expected: str) -> Used:
+    given = {"MEDLEAF_PUBMED_URL": str(folder), "MEDLEAF_DATABASE_URL": url, "MEDLEAF_BROKER_URL": ""}
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "medleaf", "nightly"]
-    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
-    summary, seconds, kibibytes = output.splitlines()
-    return float(seconds), int(kibibytes) * 1024 / 1e6, summary
+    done = subprocess.run(command, env=os.environ | given, capture_output=True, text=True)
+    if done.returncode or f" {expected}," not in done.stdout:
+        sys.exit(f"expected {expected}, but:\n{done.stdout}{done.stderr}")
+    return Used(*map(float, done.stdout.splitlines()[-1].split()))
 
 
-def bare_seconds(tagger: Tagger, articles: list[Article]) -> float:
-    size = Settings().chunk_size
-    tagger.predict(articles[:64])  # warms up
-    start = time.process_time()
+@cache
+def warm_tagger() -> Tagger:
+    limit_kernel_caches()
+    tune_for_chunks()
+    tagger = promoted_tagger(Settings())()
+    tagger.predict([Article(title="Asthma in children", abstract="Inhaled steroids eased wheezing. " * 50)] * 256)
+    return tagger
+
+
+def run_bare(articles: list[Article]) -> Used:
+    tagger, size = warm_tagger(), Settings().chunk_size
+    start, cpu_start = time.perf_counter(), time.process_time()
     for first in range(0, len(articles), size):
         tagger.predict(articles[first : first + size])
-    return time.process_time() - start
+    return Used(time.perf_counter() - start, time.process_time() - cpu_start)
+
+
+def compare(scratch: Path, articles: list[Article], options: argparse.Namespace) -> None:
+    count, sample = len(articles), articles[:: max(1, len(articles) // options.sample)][: options.sample]
+    rounds = []
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        for repeat in range(options.repeats):
+            with database_url(options.database) as url:
+                start = run_command(scratch / "one", url, "1 new")
+            with database_url(options.database) as url:
+                bare = process.submit(run_bare, sample).result()
+                rounds.append((bare, start, run_command(scratch / "new", url, f"{count:,} new")))
+                if repeat == options.repeats - 1:
+                    revised = run_command(scratch / "revised", url, f"{count // 2:,} unchanged")
+
+    bare, start, whole = (Used(*map(median, zip(*side, strict=True))) for side in zip(*rounds, strict=True))
+    running = Used(whole.seconds - start.seconds, whole.cpu_seconds - start.cpu_seconds)
+
+    def show(name: str, used: Used, records: int) -> None:
+        rate, cpu = records / used.seconds, 1000 * used.cpu_seconds / records
+        share = rate * bare.seconds / len(sample)
+        print(f"  {name:<26}{rate:7,.0f} a second, {share:4.0%} of bare; {cpu:.2f} ms of CPU each")
+
+    show("bare tagger", bare, len(sample))
+    show("the command", whole, count)
+    show("the command less its start", running, count)
+    show("unchanged revisions", revised, count // 2)
+    each = ", ".join(f"{used.seconds:.1f}" for _, _, used in rounds)
+    print(
+        f"  runs of {each} s, of which the start is {start.seconds:.1f} s; peak {whole.megabytes:,.0f} MB", flush=True
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path, help="PubMed XML to take the articles from")
-    parser.add_argument("--records", type=int, default=30_000, help="in each update file")
-    parser.add_argument("--sample", type=int, default=8_000, help="articles for the bare rate")
-    parser.add_argument("--more-files", type=int, default=10)
-    parser.add_argument("--new", type=float, default=0.1, help="the share of new records in the later files")
-    parser.add_argument("--database", default="sqlite", help=DATABASE_HELP)
+    parser.add_argument("--records", type=int, default=18_000, help="in the update file")
+    parser.add_argument("--sample", type=int, default=4_000, help="articles for the bare rate")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--cores", type=int, nargs="+", default=[1, 2], help="one has MEDLEAF_THREADS=1; more, no limit"
+    )
+    parser.add_argument("--database", default="sqlite", choices=["sqlite", "postgresql"])
     options = parser.parse_args()
 
-    articles = [record.article for record in read_citations(options.files)][: options.records]
-    if len(articles) < options.records:
-        parser.error(f"the files hold only {len(articles):,} articles")
-    tagger, sample = Tagger.load(), articles[: options.sample]
-    with tempfile.TemporaryDirectory() as scratch, database_url(options.database) as url:
-        folder = Path(scratch, "updatefiles")
-        environment = os.environ | {
-            "MEDLEAF_PUBMED_URL": str(folder),
-            "MEDLEAF_DATABASE_URL": url,
-            "MEDLEAF_BROKER_URL": "",
-        }
-        publish(folder, 0, articles, len(articles))
-        bare = bare_seconds(tagger, sample[::2])
-        seconds, megabytes, summary = run_command(environment)
-        bare_rate, rate = len(sample) / (bare + bare_seconds(tagger, sample[1::2])), len(articles) / seconds
-        print(f"bare tagger ({tagger.version}): {bare_rate:,.0f} articles a second\n{summary}")
-        print(f"  {seconds:.0f} CPU s, {rate:,.0f} a second, {rate / bare_rate:.0%} of bare; peak {megabytes:,.0f} MB")
-
-        if options.more_files:
-            for night in range(1, options.more_files + 1):
-                publish(folder, night, articles, round(options.new * len(articles)))
-            seconds, megabytes, summary = run_command(environment)
-            print(f"{summary}\n  {seconds:.0f} CPU s; peak {megabytes:,.0f} MB")
+    articles, cores = read_articles(options.files, options.records), sorted(os.sched_getaffinity(0))
+    if max(options.cores) > len(cores):
+        parser.error(f"this process has only {len(cores)} cores")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        sizes = write_update_file(scratch / "new", "pubmed26n1335", articles)
+        write_update_file(scratch / "one", "pubmed26n1335", articles[:1])
+        write_update_file(scratch / "revised", "pubmed26n1336", articles[: len(articles) // 2], revised=2)
+        size, packed = (size / len(articles) / 1000 for size in sizes)
+        print(f"{len(articles):,} records of {size:.1f} KB, {packed:.1f} KB packed, into {options.database}")
+        for count in options.cores:
+            os.sched_setaffinity(0, cores[:count])  # Every process that starts from now on inherits both.
+            for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+                os.environ.pop(variable, None)
+            os.environ["MEDLEAF_THREADS"] = "1" if count == 1 else ""
+            print("one core" if count == 1 else f"{count} cores")
+            compare(scratch, articles, options)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from medleaf.errors import MedleafError, UnavailableError
+from medleaf.runtime.allocator import tune_for_chunks
 
 if TYPE_CHECKING:
     from medleaf.worker.context import Context
@@ -66,6 +67,7 @@ def migrate() -> None:
 @contextmanager
 def _context() -> Iterator["Context"]:
     """With a broker, the workers share the tagging."""
+    tune_for_chunks()
     from medleaf.settings import load_settings
     from medleaf.store.database import Database
     from medleaf.worker.broker import Broker

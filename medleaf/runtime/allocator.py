@@ -33,6 +33,12 @@ def return_free_memory() -> None:
         _GLIBC.malloc_trim(0)
 
 
+def tune_for_chunks() -> None:
+    """For a worker's process. A chunk is 100,000 objects that live a second, and are not worth collecting meanwhile."""
+    keep_working_memory()
+    gc.set_threshold(200_000)
+
+
 @contextmanager
 def long_lived() -> Iterator[None]:
     """Keep what the block makes from full collections, which stop every thread for 100 ms to go over two models.

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from medleaf.errors import UnavailableError
-from medleaf.runtime.allocator import limit_kernel_caches
+from medleaf.runtime.allocator import limit_kernel_caches, tune_for_chunks
 from medleaf.settings import load_settings
 from medleaf.store import backlog, jobs, runs
 from medleaf.store.database import Database
@@ -20,6 +20,7 @@ from medleaf.worker.tagging import tag_chunk
 log = logging.getLogger(__name__)
 logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each URL whole, a mirror's password included.
 limit_kernel_caches()
+tune_for_chunks()
 settings = load_settings()
 app = make_celery(settings)
 broker = Broker(settings)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from medleaf.checkpoints.registry import Registry
 from medleaf.checkpoints.reloader import ModelReloader
 from medleaf.errors import UnavailableError
+from medleaf.runtime.allocator import long_lived
 from medleaf.settings import Settings
 from medleaf.store.database import Database
 
@@ -61,6 +62,6 @@ def promoted_tagger(settings: Settings) -> Callable[[], "Tagger"]:
         from medleaf.tagger.tagger import Tagger
 
         device = prepare_device(settings)
-        return ModelReloader(Registry(settings.home), "tagger", lambda checkpoint: Tagger(checkpoint, device))
+        return ModelReloader(Registry(settings.home), "tagger", long_lived()(lambda c: Tagger(c, device)))
 
     return lambda: reloader().refresh()
