@@ -39,7 +39,7 @@ class Settings(BaseSettings):
     nightly_hour: int = Field(4, ge=0, le=23)
     nightly_minute: int = Field(0, ge=0, le=59)
     sweep_seconds: float = Field(30, gt=0, le=300)
-    chunk_size: int = Field(500, ge=1, le=10_000)
+    chunk_size: int = Field(1000, ge=1, le=10_000)
 
     @field_validator("home")
     @classmethod

@@ -1,14 +1,18 @@
+import random
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sqlalchemy import select
 
-from medleaf.article import Heading
+from medleaf.article import Concept, Heading, Qualifier
 from medleaf.errors import NotFoundError
 from medleaf.pubmed.xml import Citation, Deletion
-from medleaf.store import backlog
+from medleaf.store import backlog, index, schema
 from medleaf.store.articles import get_article, list_changes, tagged_by_others
+from medleaf.store.citations import sort_key_of
 from medleaf.store.counters import read_counter
 from medleaf.store.search import Condition, Query, search
 from medleaf.store.updates import apply_records
@@ -102,6 +106,58 @@ def test_a_chunk_that_is_stored_twice_counts_once(connection):
     backlog.store_chunk(connection, chunk, tag_by_title({1: cite(1, "a"), 2: cite(2, "")}, "late"))
     assert read_counter(connection, "articles_tagged") == 2
     assert get_article(connection, 1).prediction.model == "first"
+
+
+def plain_terms(by, headings, types, concepts):
+    """Each term of the index, and whether it is a major topic, by the definition."""
+    found = [(index.type_term(by, name), False) for name in types]
+    found += [(index.concept_term(by, text), False) for one in concepts for text in (one.ui, one.name)]
+    for heading in headings:
+        found.append((index.heading_term(by, heading.ui), heading.major))
+        alone = heading.major and not any(one.major for one in heading.qualifiers)
+        for one in heading.qualifiers:
+            found.append((index.heading_term(by, heading.ui, one.name), one.major or alone))
+            found.append((index.heading_term(by, "", one.name), False))
+    return {term: (term, True) in found for term, _ in found}
+
+
+def test_after_any_revisions_the_index_and_the_changes_are_those_of_the_articles(connection):
+    rng = random.Random(0)
+
+    def some(make):
+        return tuple(make(rng.choice("xyz"), rng.choice([True, False, None])) for _ in range(rng.randint(0, 2)))
+
+    def record(pmid):
+        indexing = {
+            "headings": some(lambda ui, major: Heading(ui, ui, major, some(lambda q, star: Qualifier(q, q, star)))),
+            "publication_types": some(lambda name, _: name),
+            "supplementary": some(lambda ui, _: Concept(ui, ui * 2)),
+        }
+        revised = cite(pmid, rng.choice(["a", "a", "a", "a b"]), entered=rng.choice([DAY, DAY, date(2020, 2, 29)]))
+        kept = {name: getattr(latest.get(pmid, revised).article, name) for name in indexing}
+        fields = kept | dict(rng.sample(sorted(indexing.items()), rng.randint(0, 2)))
+        return replace(revised, article=replace(revised.article, **fields), status=rng.choice(["", "MEDLINE"]))
+
+    latest = {}
+    for file_number in range(25):
+        before, last_change = dict(latest), read_counter(connection, "changes")
+        latest |= (records := {pmid: record(pmid) for pmid in rng.sample(range(6), 4)})
+        latest.pop(gone := rng.randrange(12), None)
+        queued = apply_records(connection, [*records.values(), Deletion(gone)], file_number).queued
+        assert queued == {chunk: backlog.read_chunk(connection, chunk) for chunk in backlog.waiting_chunks(connection)}
+        store_backlog(connection)
+
+        assert all_stored(connection) == tag_by_title(latest)
+        changed = {change.pmid for change in list_changes(connection, after=last_change, limit=99)}
+        assert changed == {pmid for pmid in range(6) if before.get(pmid) != latest.get(pmid)}
+        expected = []
+        for citation, prediction in tag_by_title(latest).values():
+            one = citation.article
+            terms = plain_terms("nlm", one.headings, one.publication_types, one.supplementary or ())
+            terms |= plain_terms("medleaf", prediction.tags, (), ()) | {index.EVERY_ARTICLE: False}
+            expected += [(term, 2 * sort_key_of(citation) + major) for term, major in terms.items()]
+        rows = connection.execute(select(schema.postings))
+        assert sorted((row.term, n) for row in rows for n in memoryview(row.entries).cast("q")) == sorted(expected)
 
 
 pmids = versions = st.integers(1, 2)
