@@ -38,8 +38,7 @@ def parent_of(name: str, mesh: Thesaurus, starter: Thesaurus, rng: random.Random
     return next(one for one in (*found, *rng.sample(mesh.descriptors, 3)) if one.tree_numbers)
 
 
-def next_edition(mesh: Thesaurus, starter: Thesaurus, changes: list[dict[str, str]], parents=None) -> Thesaurus:
-    """`parents` names the parents of some new headings."""
+def next_edition(mesh: Thesaurus, starter: Thesaurus, changes: list[dict[str, str]]) -> Thesaurus:
     year, records = mesh.year + 1, {one.ui: one for one in mesh.descriptors}
     rng, serials = random.Random(year), (f"{year}{number:04}" for number in count())
     for row in (row for row in changes if row["year"] == str(year)):
@@ -50,7 +49,7 @@ def next_edition(mesh: Thesaurus, starter: Thesaurus, changes: list[dict[str, st
             terms = (term for term in (*records[ui].terms, row["old_name"]) if term != name)
             records[ui] = replace(records[ui], name=name, terms=tuple(terms))
         else:
-            parent = mesh.resolve(parents[name]) if name in (parents or ()) else parent_of(name, mesh, starter, rng)
+            parent = parent_of(name, mesh, starter, rng)
             records[ui] = Descriptor(ui, name, (f"{parent.tree_numbers[0]}.{next(serials)}",), (), parent.qualifiers)
             if (holder := mesh.find(name)) is not None:  # An entry term becomes a heading of its own.
                 old = records[mesh.descriptors[holder].ui]
@@ -103,8 +102,7 @@ def main(data: Path, home: Path) -> None:
     before, mesh = given(starter, valid), first
     for _ in YEARS:
         mesh = next_edition(mesh, starter.mesh, changes)
-        checkpoint, _ = upgrade_mesh(checkpoint, Edition(mesh), registry)
-    tagger = Tagger(checkpoint, cpu)
+    tagger = Tagger(upgrade_mesh(checkpoint, Edition(mesh), registry)[0], cpu)
     after = given(tagger, valid)
 
     kept = [(old, mesh.descriptors[mesh.index[old.ui]]) for old in first.descriptors if old.ui in mesh.index]

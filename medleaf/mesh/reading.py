@@ -114,7 +114,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 def _record(element: etree._Element, path: Path) -> Record:
     # Exact paths, as a record also names other records (pharmacological actions, see-also links).
     kind = _KINDS[str(element.tag)]
-    ui, name = (element.findtext(child, "").strip() for child in (f"{kind}UI", f"{kind}Name/String"))
+    ui, name = (_spaced(element.findtext(child, "")) for child in (f"{kind}UI", f"{kind}Name/String"))
     if not ui or not name:
         raise InputError(f"{path}, line {element.sourceline}: a {element.tag!s} lacks its UI or name")
     numbers = tuple(sorted(_texts(element, "TreeNumberList/TreeNumber")))
@@ -130,19 +130,24 @@ def _record(element: etree._Element, path: Path) -> Record:
 
 
 def _texts(element: etree._Element, path: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(node.text.strip() for node in element.iterfind(path) if node.text))
+    return tuple(dict.fromkeys(_spaced(node.text) for node in element.iterfind(path) if node.text))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _read_table(path: Path) -> list[dict[str, str]]:
     with _opened(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace", newline="") as text:
         table = csv.DictReader(text, dialect="excel-tab", restval="")
-        columns = set(table.fieldnames or ())
+        table.fieldnames = [name.strip().lower() for name in table.fieldnames or ()]
+        columns = set(table.fieldnames)
         if not ({"ui", "pubmed_records"} <= columns or {"ui", "year", "old_name", "new_name"} <= columns):
             raise InputError(
                 f"{path} is neither MeSH XML nor a tab-separated table with the columns ui and pubmed_records, "
                 "or ui, year, old_name and new_name"
             )
-        rows = [row for row in table if row["ui"]]
+        rows = [row for row in table if row["ui"].strip()]
     number = "pubmed_records" if "pubmed_records" in columns else "year"
     if wrong := next((row for row in rows if not row[number].isdecimal()), None):
         raise InputError(f"{path}: the {number} of {wrong['ui']} is not a whole number")

@@ -63,7 +63,7 @@ def test_nlms_supplementary_records_map_to_headings_without_their_stars(data_dir
 
 
 def test_tables_add_frequencies_and_the_names_of_other_editions(tmp_path):
-    (tmp_path / "counts.tsv").write_text("\ufeffui\tpubmed_records\r\nD001249\t150000\r\n\r\nD999999\t5\r\n")
+    (tmp_path / "counts.tsv").write_text("\ufeffUI\t pubmed_records\r\nD001249\t150000\r\n  \r\nD999999\t5\r\n")
     (tmp_path / "changes.tsv").write_text(
         "year\tui\told_name\tnew_name\n2026\tD001249\tAsthma\tWheezing Disease\n2023\tD001241\tASA\tAspirin\n"
     )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from medleaf.checkpoints.checkpoint import Checkpoint
@@ -17,6 +18,7 @@ from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import KINDS
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
+from medleaf.tagger.features.annotation import Annotator
 from medleaf.tagger.features.featuriser import Featuriser
 from medleaf.tagger.features.mentions import TermIndex
 from medleaf.tagger.features.statistics import Statistics
@@ -63,6 +65,8 @@ def upgraded_model(base: Model, edition: Edition, seed: int = 0) -> Model:
     descriptors = concepts = TermIndex.empty()
     if old.term_count:
         descriptors = terms.descriptor_terms(mesh, old.vocabulary)
+        if not old.vocabulary.ordinary.any():
+            descriptors = _without_new_terms(descriptors, mesh, old)
         concepts = terms.edition_concept_terms(edition, old.vocabulary, old)
     annotator = replace(old, descriptor_terms=descriptors, concept_terms=concepts, mesh=mesh)
     nothing = Statistics.empty(mesh, len(tree), annotator.term_count)
@@ -76,6 +80,18 @@ def upgraded_model(base: Model, edition: Edition, seed: int = 0) -> Model:
     # A new heading has no cue phrases to help it, so it starts as if one mention of it had been right.
     statistics.mention_counts[[index for ui, index in mesh.index.items() if ui not in old.mesh.index]] += 1
     return Model(replace(featuriser, statistics=statistics), network.eval(), base.calibration)
+
+
+def _without_new_terms(index: TermIndex, mesh: Thesaurus, old: Annotator) -> TermIndex:
+    """Only the terms that the model knows, and those of new and renamed headings.
+
+    A model of format 1 or 2 cannot tell an acronym from a word, and only its counts keep it from trusting such a term.
+    """
+    names = {one.ui: one.name for one in old.mesh.descriptors}
+    changed = np.array([names.get(one.ui) != one.name for one in mesh.descriptors])
+    known = old.descriptor_terms
+    kept = changed[index.labels] | np.isin(index.stems + index.forms, known.stems + known.forms)
+    return TermIndex(index.stems[kept], index.forms[kept], index.labels[kept])
 
 
 def _check_whole(old: Thesaurus, new: Thesaurus, changes: Sequence[Change]) -> None:

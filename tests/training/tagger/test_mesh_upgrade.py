@@ -16,7 +16,7 @@ from medleaf.tagger.tags import TagOptions
 from medleaf.training.tagger.mesh_upgrade import upgrade_mesh, upgraded_model
 from medleaf.training.tagger.recipe import FINE_TUNING
 from tests.support.corpus import BY_NAME, DESCRIPTORS, QUALIFIERS, make_records
-from tests.support.editions import DESCRIPTORS_2025, DESCRIPTORS_2026
+from tests.support.editions import DESCRIPTORS_2025, DESCRIPTORS_2026, edited
 from tests.support.tagger import released_checkpoint, tiny_inputs, train_tiny
 
 CPU = torch.device("cpu")
@@ -105,7 +105,7 @@ def test_earlier_formats_upgrade(name, tmp_path):
     parent = released_checkpoint(name)
     before = Tagger(parent, CPU)
     descriptors = [*before.mesh.descriptors, *before.mesh.publication_types]
-    checkpoint = upgrade(parent, tmp_path, descriptors)
+    checkpoint = upgrade(parent, tmp_path, edited(descriptors, {"Child": {"terms": ("Children", "WEEKS")}}))
     assert records(Tagger(checkpoint, CPU)) == records(before)
     assert not {"terms.safetensors", "statistics.safetensors"} & checkpoint.manifest.files.keys()
     tagger = Tagger(upgrade(parent, tmp_path, DESCRIPTORS_2025, qualifiers=QUALIFIERS), CPU)
