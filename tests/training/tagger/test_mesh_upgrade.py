@@ -10,7 +10,7 @@ from medleaf.mesh.editions import continued
 from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import Descriptor, QualifierRecord
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.tagger.pipeline import score_articles
+from medleaf.tagger.pipeline import Pipeline
 from medleaf.tagger.tagger import Tagger
 from medleaf.tagger.tags import TagOptions
 from medleaf.training.tagger.mesh_upgrade import upgrade_mesh, upgraded_model
@@ -143,7 +143,7 @@ def test_the_starter_gives_new_headings_at_once(starter_tagger):
     # Not published: compressing the concepts would take most of the test's time.
     model = upgraded_model(starter_tagger.model, continued(mesh, edition))
     articles = [Article(title=title) for _, title in cases.values()]
-    for number, scores in score_articles(model, articles, [False] * len(articles)):
+    for number, scores in Pipeline(model).score(articles, lambda *scored: scored):
         given = scores.descriptor[scores.score >= starter_tagger.threshold]
         assert model.featuriser.mesh.index[added[number].ui] in given, added[number].name
     assert (mesh.concepts.find("tirzepatide") is None, model.featuriser.mesh.concepts.find("tirzepatide")) == (
