@@ -41,15 +41,17 @@ def test_headings_are_corrected_saved_again_exported_and_deleted(visit, server):
     expect(page.locator("#add-suggestions option").first).to_have_attribute("value", "Lung Neoplasms")
     heading.press("Enter")
     expect(page.locator("#correct-error")).to_contain_text("Did you mean: Lung Neoplasms")
-    heading.fill("Lung cancer")
-    heading.press("Enter")
-    expect(page.locator("#unlisted")).to_contain_text("Lung Neoplasms (added)")
+    heading.fill("Lung cancer")  # Saving adds what is still in the box.
     page.get_by_text("Saved corrections").click()
     page.get_by_role("button", name="Save correction").dblclick()
     expect(page.locator("#corrections h3")).to_have_text([TITLE])
     assert saved() == [[[first], [second], ["Lung Neoplasms"]]]
+    expect(page.locator("#unlisted")).to_contain_text("Lung Neoplasms (added)")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
+    page.get_by_role("button", name="Take back Lung Neoplasms").click()
+    heading.fill("lung neoplasms")
+    heading.press("Enter")
     page.get_by_role("button", name="Take back Lung Neoplasms").click()
     page.get_by_role("slider", name="Threshold").press("Home")
     page.get_by_role("button", name="Accept the rest").click()

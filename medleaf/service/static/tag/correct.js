@@ -52,7 +52,8 @@ function draw() {
   const isSaved = draft.saved?.body === JSON.stringify(body());
   const counts = DECISIONS.map((decision) => `${decidedAs(decision).length} ${decision}`).join(", ");
   $("correct-state").textContent = isSaved ? `Saved: ${counts}` : counts;
-  $("save-correction").ariaDisabled = isSaved || !draft.decided.size; // `disabled` would drop the keyboard's focus
+  // `disabled` would drop the keyboard's focus.
+  $("save-correction").ariaDisabled = (isSaved || !draft.decided.size) && !$("add-heading").value.trim();
 }
 
 function chip([ui, { name, decision }]) {
@@ -75,8 +76,9 @@ async function addTyped(signal) {
   decide(found, isListed(found.ui) ? "accepted" : "added");
 }
 
-/** Saving again replaces this text's last save. */
-async function saveDraft() {
+/** A heading that is still in the box is added first. Saving again replaces this text's last save. */
+async function saveDraft(signal) {
+  await addTyped(signal);
   const [mine, sent] = [draft, body()];
   const earlier = mine.saved;
   mine.saved = { id: (await post("corrections", sent)).id, body: JSON.stringify(sent) };
@@ -98,6 +100,7 @@ $("accept-rest").addEventListener("click", () => {
 });
 
 offerHeadings($("add-heading"));
+$("add-heading").addEventListener("input", draw);
 onSubmit($("add-form"), () => attempt($("add-form"), $("correct-error"), addTyped));
 
 $("save-correction").addEventListener("click", ({ currentTarget: button }) => {
