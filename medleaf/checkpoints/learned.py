@@ -2,44 +2,52 @@
 
 import gzip
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
+from isal import igzip
 from xxhash import xxh3_64_intdigest
 
+from medleaf.article import Article
 from medleaf.checkpoints.checkpoint import Checkpoint
 
 _FILE = "learned.bits.gz"
 _BITS = 2**27
 
 
+def identities(article: Article) -> Iterator[str]:
+    """The keys by which an article is known, the most reliable first."""
+    return filter(None, (article.pmid, article.doi, f"{article.title}\n{article.abstract}"))
+
+
 class LearnedArticles:
     """A Bloom filter of 16 MB with two hashes. A key is a PMID, or any other text that identifies an article.
 
     It never misses a key. It wrongly claims 0.02% of others when it holds a million, and 2% at ten million.
+    What was learned up to the day `unrecorded_until` is not in it. In the file, that date follows the bits.
     """
 
-    def __init__(self, bits: bytes = b"") -> None:
+    def __init__(self, bits: bytes | memoryview = b"", *, unrecorded_until: date | None = None) -> None:
         self._bits = bytearray(bits or _BITS // 8)
-
-    @staticmethod
-    def is_kept_by(checkpoint: Checkpoint) -> bool:
-        """False for a version that was trained before release 0.3.0."""
-        return _FILE in checkpoint.manifest.files
+        self.unrecorded_until = unrecorded_until
 
     @classmethod
     def load(cls, checkpoint: Checkpoint) -> "LearnedArticles":
-        """Empty for a version that kept no such record."""
-        if not cls.is_kept_by(checkpoint):
-            return cls()
+        """A version from before release 0.3.0 recorded nothing."""
+        if _FILE not in checkpoint.manifest.files:
+            return cls(unrecorded_until=checkpoint.manifest.created.date())
         with checkpoint.loading("tagger", only=_FILE) as folder:
             return cls.read(folder)
 
     @classmethod
     def read(cls, folder: Path) -> "LearnedArticles":
-        return cls(gzip.decompress((folder / _FILE).read_bytes()))
+        content = igzip.decompress((folder / _FILE).read_bytes())
+        day = content[_BITS // 8 :].decode()
+        return cls(memoryview(content)[: _BITS // 8], unrecorded_until=date.fromisoformat(day) if day else None)
 
     def save(self, folder: Path) -> None:
-        (folder / _FILE).write_bytes(gzip.compress(self._bits, 6, mtime=0))
+        day = str(self.unrecorded_until or "").encode()
+        (folder / _FILE).write_bytes(gzip.compress(self._bits + day, 6, mtime=0))
 
     def add(self, key: int | str) -> None:
         for byte, bit in _places(key):

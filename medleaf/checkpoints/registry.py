@@ -47,6 +47,10 @@ class Registry:
                 return Checkpoint.open(folder)
         raise NotFoundError(f"no {kind} model is named {version!r}: `medleaf models list` shows them")
 
+    def full_name(self, kind: Kind, version: str) -> str:
+        """The name that the version's answers carry. Only `STARTER` is not that already."""
+        return self.open(kind, version).version if version == STARTER else version
+
     def current(self, kind: Kind) -> str:
         """The promoted version's name, or `STARTER`."""
         try:

@@ -21,13 +21,13 @@ def scorecard(
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure, as GET /scorecard does.")] = False,
 ) -> None:
     """Show how the nightly runs' tags compared with NLM's indexing, when that arrived later."""
-    from medleaf.checkpoints.registry import STARTER, Registry
+    from medleaf.checkpoints.registry import Registry
     from medleaf.settings import load_settings
     from medleaf.store.database import Database
     from medleaf.store.scorecard import read_scorecard
 
     settings = load_settings()
-    model = Registry(settings.home).open("tagger", model).version if model == STARTER else model
+    model = model and Registry(settings.home).full_name("tagger", model)
     with Database(settings) as database, database.reading() as connection:
         card = read_scorecard(connection, model=model, since=since and since.date(), until=until and until.date())
     if as_json:

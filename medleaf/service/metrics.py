@@ -12,8 +12,8 @@ from prometheus_client import (
 
 from medleaf.service import backend
 from medleaf.service.queues import WorkQueue
+from medleaf.store.schema import OUTCOMES
 from medleaf.store.scorecard import Scores
-from medleaf.store.scoring import OUTCOMES
 
 SCORED_VERSIONS = 5
 """Only the newest have a label, so that the number of series does not grow with each model that is learned."""

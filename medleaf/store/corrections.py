@@ -107,9 +107,9 @@ def list_corrections(connection: Connection, *, after: int | None = None, limit:
     return list(map(_saved, connection.execute(query if after is None else query.where(corrections.c.number < after))))
 
 
-def every_correction(database: Database, *, after: int = 0) -> Iterator[SavedCorrection]:
-    """Oldest first, from the first `number` above `after`. No transaction stays open while the caller works."""
-    query = _SAVED.order_by(corrections.c.number).limit(_ROWS_A_READ)
+def every_correction(database: Database) -> Iterator[SavedCorrection]:
+    """Oldest first. No transaction stays open while the caller works."""
+    query, after = _SAVED.order_by(corrections.c.number).limit(_ROWS_A_READ), 0
     while True:
         with database.reading() as connection:
             rows = connection.execute(query.where(corrections.c.number > after)).all()

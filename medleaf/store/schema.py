@@ -20,6 +20,8 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+from medleaf.tagger.agreement import PARTS
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -220,13 +222,17 @@ job_chunks = Table(
     Index(None, "job_id", "position", unique=True),
 )
 
+OUTCOMES = ("scored", "learned", "unverified")
+PART_COUNTS = ("articles", "true", "given", "right")
+SCORE_COUNTS = (*OUTCOMES, *(f"{part}_{name}" for part in PARTS for name in PART_COUNTS))
+
 # What the scorecard counted on one night (UTC) for the tags of one model version. `headings` is zlib-compressed JSON.
 scores = Table(
     "scores",
     metadata,
     Column("night", Date, primary_key=True),
     Column("model", Text, primary_key=True),
-    Column("counts", JSON, nullable=False),
+    *(Column(name, Integer, nullable=False) for name in SCORE_COUNTS),
     Column("headings", LargeBinary, nullable=False),
 )
 

@@ -3,23 +3,22 @@
 The docstrings of the fields are also the API's documentation.
 """
 
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import date
 from heapq import nsmallest
 from itertools import count
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from medleaf.errors import InputError
-from medleaf.store.schema import scores
-from medleaf.store.scoring import OUTCOMES, unpack_headings
+from medleaf.store.schema import PART_COUNTS, SCORE_COUNTS, scores
+from medleaf.store.scoring import unpack_headings
 from medleaf.tagger.agreement import PARTS, Part, precision_recall_f1
-
-Key = TypeVar("Key", date, str)
 
 LISTED_HEADINGS = 20
 HEADING_NIGHTS = 30
@@ -48,18 +47,15 @@ class Score(BaseModel, use_attribute_docstrings=True):
     learned: int
     """Left out, because the version that tagged them had learned from them."""
     unverified: int
-    """Left out, because they are older than a version whose record of what it learned is not available."""
+    """Left out, because the version's record of what it learned is gone or incomplete, and it may have seen them."""
     parts: dict[Part, PartScore]
 
     @classmethod
-    def of(cls, rows: Sequence[Any], **key: Any) -> Self:
-        def total(name: str, fields: Sequence[str]) -> dict[str, int]:
-            sums = map(sum, zip([0] * len(fields), *(row.counts[name] for row in rows), strict=True))
-            return dict(zip(fields, sums, strict=True))
-
-        counts = {part: total(part, ("articles", "true", "given", "right")) for part in PARTS}
+    def of(cls, sums: Mapping[Any, Any]) -> Self:
+        """From the sums of the columns of `scores`."""
+        counts = {part: {name: sums[f"{part}_{name}"] for name in PART_COUNTS} for part in PARTS}
         parts = {part: n | precision_recall_f1(n["true"], n["given"], n["right"]) for part, n in counts.items()}
-        return cls.model_validate({**key, **total("articles", OUTCOMES), "parts": parts})
+        return cls.model_validate({**sums, "parts": parts})
 
 
 class NightScore(Score):
@@ -98,11 +94,16 @@ class Scorecard(Scores):
 
 
 def read_scores(connection: Connection, *wanted: ColumnElement[bool]) -> Scores:
-    rows = connection.execute(select(*scores.c["night", "model", "counts"]).where(*wanted)).all()
+    """The database adds the rows up: with a new version each night, a year has tens of thousands."""
+    sums = [func.sum(scores.c[name]).label(name) for name in SCORE_COUNTS]
+    nights, models = (
+        connection.execute(select(key, *sums).where(*wanted).group_by(key).order_by(key)).mappings().all()
+        for key in (scores.c.night, scores.c.model)
+    )
     return Scores(
-        total=Score.of(rows),
-        nights=[NightScore.of(group, night=night) for night, group in _grouped(rows, lambda row: row.night)],
-        models=[ModelScore.of(group, model=model) for model, group in _grouped(rows, lambda row: row.model)],
+        total=Score.of({name: sum(night[name] for night in nights) for name in SCORE_COUNTS}),
+        nights=list(map(NightScore.of, nights)),
+        models=list(map(ModelScore.of, models)),
     )
 
 
@@ -126,26 +127,20 @@ def read_scorecard(
     )
 
 
-def _grouped(rows: Iterable[Any], key: Callable[[Any], Key]) -> list[tuple[Key, list[Any]]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return sorted(groups.items())
-
-
 def _summed_headings(packed: Iterable[bytes]) -> list[dict[str, Any]]:
     """A renamed heading gets its latest name. A month has a million entries, so they are added as arrays."""
     names: dict[str, str] = {}
     place: dict[str, int] = defaultdict(count().__next__)
-    sums = np.zeros((3, 0), np.int64)
-    for uis, latest_names, *counts in filter(None, map(unpack_headings, packed)):
+    places, counts = array("i"), [array("i") for _ in ("true", "given", "right")]
+    for uis, latest_names, *columns in filter(None, map(unpack_headings, packed)):
         names.update(zip(uis, latest_names, strict=True))
-        places = list(map(place.__getitem__, uis))
-        sums = np.pad(sums, ((0, 0), (0, len(place) - sums.shape[1])))
-        sums[:, places] += counts
+        places.extend(map(place.__getitem__, uis))
+        for so_far, column in zip(counts, columns, strict=True):
+            so_far.fromlist(column)
+    sums = (np.bincount(places, column).astype(int).tolist() for column in counts)
     return [
         {"ui": ui, "name": names[ui], "missed": true - right, "wrong": given - right, "right": right}
-        for ui, true, given, right in zip(place, *sums.tolist(), strict=True)
+        for ui, true, given, right in zip(place, *sums, strict=True)
     ]
 
 

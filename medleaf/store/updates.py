@@ -46,6 +46,7 @@ def apply_records(
     versions = _read_ledger(connection, pmids, current)
     counts: Counter[str] = Counter()
     outcomes: dict[int, str] = {}
+    arrived: dict[int, Citation] = {}  # as NLM sent them, with no date of the store's own
     for record in records:
         known, before = versions[record.pmid], current.get(record.pmid)
         if record.version in known and known[record.version].file_number > file_number:
@@ -57,13 +58,15 @@ def apply_records(
         winner = live[max(live)] if live else None
         outcome = _outcome(citation, before, winner)
         counts[outcome] += 1
+        if isinstance(record, Citation) and winner is citation:
+            arrived[record.pmid] = record
         if winner is not before:
             outcomes[record.pmid] = outcome
             current.pop(record.pmid, None)
             current |= {record.pmid: winner} if winner else {}
     _write_ledger(connection, versions, current)
     if scorer:
-        scorer.add(connection, [(stored[pmid], current[pmid]) for pmid in stored if pmid in current])
+        scorer.add(connection, [(stored[pmid], record) for pmid, record in arrived.items() if pmid in stored])
 
     deleted, revised, queued = [], [], []
     for pmid, outcome in outcomes.items():

@@ -7,6 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
+from medleaf.checkpoints.registry import Registry
 from medleaf.cli.app import app
 from medleaf.settings import Settings
 from medleaf.store.database import Database
@@ -54,6 +55,13 @@ def test_the_api_and_metrics_follow_the_database(client, fill):
     assert (found["last_night_precision", "descriptors"], found["last_night_recall", "descriptors"]) == (1, 0.5)
     f1 = {key[1:]: value for key, value in found.items() if key[0] == "f1"}
     assert f1 == {("descriptors", model): 0.6667 if model == VERSIONS[6] else 0.5 for model in VERSIONS[2:]}
+
+
+def test_the_api_knows_the_starter_by_that_name_as_the_command_does(client, home):
+    version = Registry(home).open("tagger", "starter").version
+    with Database(Settings(home=home)) as database, database.writing() as connection:
+        score(connection, [simple(1, true="Asthma", given="Asthma", model=version)])
+    assert [one["model"] for one in client.get("/scorecard?model=starter").json()["models"]] == [version]
 
 
 def test_the_command_prints_the_same_figures(client, fill):

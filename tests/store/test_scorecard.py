@@ -6,13 +6,17 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from medleaf.article import Concept, Heading, Qualifier
+from medleaf.article import Article, Concept, Heading, Qualifier
 from medleaf.checkpoints.learned import LearnedArticles
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError
+from medleaf.store.articles import Stored, write_articles
 from medleaf.store.scorecard import HEADING_NIGHTS, read_scorecard
+from medleaf.store.scoring import Scorer
+from medleaf.store.updates import apply_records
 from medleaf.tagger.agreement import Agreement
 from medleaf.tagger.prediction import Prediction, SuggestedConcept, SuggestedQualifier, Suggestion
+from medleaf.training.tagger.sources import identity
 from tests.support.citations import DAY, cite, tag
 from tests.support.scorecard import OLD, score, simple
 
@@ -99,6 +103,38 @@ def test_an_article_that_the_version_may_have_learned_from_never_counts(connecti
     score(connection, [(replace(one, entered=entered[one.pmid]), tags) for one, tags in pairs], registry=registry)
     assert outcomes(connection) == ((2, 1, 0) if fate == "kept" else (1, 0, 2))
     assert read_scorecard(connection).total.parts["descriptors"].right == outcomes(connection)[0]
+
+
+def test_a_version_inherits_the_doubt_about_an_ancestor_that_kept_no_record(connection, tmp_path):
+    registry = Registry(tmp_path)
+    version = registry.publish("tagger", lambda folder: None, seed=0, settings={}, data={}, scores={})
+    made = version.manifest.created.date()
+    for pmid in (3, 4):
+        learned = LearnedArticles.load(version)
+        learned.add(pmid)
+        version = registry.publish("tagger", learned.save, seed=0, settings={}, data={}, scores={})
+    entered = {1: made, 2: made + timedelta(1), 3: made + timedelta(1), 4: made}
+    pairs = [simple(pmid, true="A", given="A", model=version.version) for pmid in entered]
+    score(connection, [(replace(one, entered=entered[one.pmid]), tags) for one, tags in pairs], registry=registry)
+    assert outcomes(connection) == (1, 2, 1)
+
+
+@pytest.mark.parametrize("known_by", [{"doi": "10.1/a"}, {"title": "Pasted", "abstract": "With no PMID."}])
+def test_an_article_that_was_learned_without_its_pmid_does_not_count(connection, tmp_path, known_by):
+    registry, learned = Registry(tmp_path), LearnedArticles()
+    learned.add(identity(Article(**known_by)))
+    version = registry.publish("tagger", learned.save, seed=0, settings={}, data={}, scores={}).version
+    (same, tags), other = (simple(pmid, true="A", given="A", model=version) for pmid in (1, 2))
+    score(connection, [(replace(same, article=replace(same.article, **known_by)), tags), other], registry=registry)
+    assert outcomes(connection) == (1, 1, 0)
+
+
+def test_the_day_that_the_store_gives_an_undated_record_does_not_show_that_it_is_new(connection, tmp_path):
+    pairs = [simple(pmid, true="A", given="A") for pmid in (1, 2)]
+    write_articles(connection, {one.pmid: Stored(cite(one.pmid, "A title"), tags) for one, tags in pairs})
+    records = [replace(pairs[0][0], entered=None), pairs[1][0]]
+    apply_records(connection, records, 1, Scorer(Registry(tmp_path), DAY))
+    assert outcomes(connection) == (1, 0, 1)
 
 
 labels = st.sets(st.sampled_from("ABCDE"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from medleaf.article import MAX_TEXT_CHARS, Article, Concept, Heading, Qualifier
+from medleaf.checkpoints.learned import identities
 from medleaf.errors import InputError
 from medleaf.files.reading import read_records
 from medleaf.mesh.thesaurus import Thesaurus
@@ -39,7 +40,7 @@ def article_files(paths: Iterable[Path]) -> list[Path]:
 
 def identity(article: Article) -> str:
     """What two versions of one record share."""
-    return article.pmid or article.doi or f"{article.title}\n{article.abstract}"
+    return next(identities(article))
 
 
 def indexed_articles(files: Iterable[Path]) -> Iterator[Article]:

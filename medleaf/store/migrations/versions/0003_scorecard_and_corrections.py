@@ -8,11 +8,13 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    parts = "descriptors", "major", "qualifier_pairs", "publication_types", "supplementary"
+    counts = [f"{part}_{name}" for part in parts for name in ("articles", "true", "given", "right")]
     op.create_table(
         "scores",
         sa.Column("night", sa.Date(), primary_key=True),
         sa.Column("model", sa.Text(), primary_key=True),
-        sa.Column("counts", sa.JSON(), nullable=False),
+        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("scored", "learned", "unverified", *counts)),
         sa.Column("headings", sa.LargeBinary(), nullable=False),
     )
     op.create_table("scored", sa.Column("pmid", sa.Integer(), primary_key=True, autoincrement=False))
