@@ -3,6 +3,7 @@
 import gzip
 import io
 from dataclasses import replace
+from itertools import product
 from unittest.mock import patch
 
 import pytest
@@ -58,18 +59,21 @@ citations = st.builds(
     references,
     references,
 )
-unusual = st.sampled_from(
-    [
-        "<DeleteCitation><PMID>8</PMID><PMID>9</PMID></DeleteCitation>",
-        "<DeleteCitation><PMID>8</PMID>\n<PMID/></DeleteCitation>",
-        "<PubmedBookArticle><BookDocument><PMID>5</PMID></BookDocument></PubmedBookArticle>",
-        "<PubmedArticle></PubmedArticle >",
-        "<ERROR>Busy</ERROR>",
-        "&own;",
-        "<unclosed>",
-        "</PubmedArticleSet>",
-    ]
-) | st.builds("<Group>{}</Group>".format, citations)
+BETWEEN_CITATIONS = [
+    "",
+    "<!-- </PubmedArticle> -->",
+    "<DeleteCitation><PMID>8</PMID><PMID>9</PMID></DeleteCitation>",
+    "<DeleteCitation><PMID>8</PMID>\n<PMID/></DeleteCitation>",
+    "<PubmedBookArticle><BookDocument><PMID>5</PMID></BookDocument></PubmedBookArticle>",
+    "<PubmedArticle></PubmedArticle >",
+    "<Group><DeleteCitation><PMID>8</PMID></DeleteCitation></Group>",
+    "<ERROR>Busy</ERROR>",
+    "<ERROR><In><PMID>8</PMID></In></ERROR>",
+    "<DeleteCitation><PMID>8</PMID><DeleteCitation><PMID>9</PMID></DeleteCitation></DeleteCitation>",
+    "&own;",
+    "<unclosed>",
+    "</PubmedArticleSet>",
+]
 
 
 def outcome(reader, stream):
@@ -81,17 +85,18 @@ def outcome(reader, stream):
     return records
 
 
-@settings(max_examples=400, deadline=None, derandomize=True)
-@given(
-    prolog=st.sampled_from(PROLOGS[:2]) | st.sampled_from(PROLOGS),
-    body=joined(citations, 5) | joined(citations | hidden | unusual, 5),
-    cut=st.none() | st.none() | st.integers(0, 1500),
-    chunk_bytes=st.integers(160, 900),
-)
-def test_any_file_gives_the_same_records_and_the_same_error(prolog, body, cut, chunk_bytes):
-    content = f"{prolog}<PubmedArticleSet>\n{body}</PubmedArticleSet>\n".encode()[:cut]
+def check_equal(content, chunk_bytes):
     with patch.object(xml, "_CHUNK_BYTES", chunk_bytes):
         assert outcome(read_update_file, io.BytesIO(content)) == outcome(read_pubmed_xml, io.BytesIO(content))
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(citations, citations, st.integers(160, 900), st.floats(0, 1))
+def test_any_file_whole_or_cut_gives_the_same_records_and_the_same_error(first, last, chunk_bytes, share):
+    for prolog, between in product(PROLOGS, BETWEEN_CITATIONS):
+        content = f"{prolog}<PubmedArticleSet>\n{first}{between}{last}</PubmedArticleSet>\n".encode()
+        check_equal(content, chunk_bytes)
+        check_equal(content[: int(share * len(content))], chunk_bytes)
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +118,11 @@ def check_read_in_pieces(content):
 
 def test_an_ordinary_file_needs_neither_its_references_nor_the_streaming_parser(packed):
     check_read_in_pieces(gzip.decompress(packed))
+
+
+def test_nor_does_one_with_nested_lists(packed):
+    content = gzip.decompress(packed).replace(b"<ReferenceList>", b"<ReferenceList><Title>a</Title><ReferenceList>")
+    check_read_in_pieces(content.replace(b"</ReferenceList>", b"</ReferenceList>" * 2))
 
 
 def test_nor_does_a_piece_of_a_real_one(data_dir):
