@@ -34,9 +34,9 @@ def return_free_memory() -> None:
 
 
 def tune_for_chunks() -> None:
-    """For a worker's process. A chunk is 100,000 objects that live a second, and are not worth collecting meanwhile."""
+    """For a worker's process. At the usual threshold, the collector would scan each chunk's objects several times."""
     keep_working_memory()
-    gc.set_threshold(200_000)
+    gc.set_threshold(30_000)
 
 
 @contextmanager
