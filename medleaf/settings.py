@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     ncbi_email: str | None = None
     nightly_hour: int = Field(4, ge=0, le=23)
     nightly_minute: int = Field(0, ge=0, le=59)
+    learn_hour: int | None = Field(None, ge=0, le=23)
     sweep_seconds: float = Field(30, gt=0, le=300)
     chunk_size: int = Field(1000, ge=1, le=10_000)
 

@@ -12,6 +12,7 @@ from medleaf.cli import (
     captions_training,
     download,
     export,
+    learn,
     mesh,
     models,
     nightly,
@@ -40,6 +41,7 @@ app.command()(tag.tag)
 app.command()(strategy.strategy)
 app.command()(nightly.nightly)
 app.command()(nightly.retag)
+app.command()(learn.learn)
 app.command()(nightly.migrate)
 app.command()(export.export)
 app.command()(scorecard.scorecard)

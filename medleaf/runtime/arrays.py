@@ -22,6 +22,13 @@ def run_starts(ordered: Array) -> Array:
     return np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1]))[: len(ordered)])
 
 
+def distinct(values: Array) -> Array:
+    """As `np.unique`, which is far slower on a long array of hashes."""
+    values = np.sort(values)
+    found: Array = values[run_starts(values)]
+    return found
+
+
 def is_in(values: Array, others: Array) -> Array:
     """`np.isin`, whose overhead is several times the work on the few values of a batch."""
     others = np.sort(others)

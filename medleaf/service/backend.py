@@ -21,6 +21,7 @@ from medleaf.store.scorecard import Scores, read_scores
 from medleaf.worker.broker import Broker
 from medleaf.worker.context import Context
 from medleaf.worker.jobs import tag_job_chunk
+from medleaf.worker.learning import LearningProcess
 
 if TYPE_CHECKING:
     from medleaf.tagger.tagger import Tagger
@@ -61,7 +62,7 @@ class ThreadPool:
 
 
 class Backend:
-    """One thread here erases deleted texts from the disk and, with no broker, another runs the batch jobs."""
+    """A thread erases deleted texts from the disk and, with no broker, others run batch jobs and start `learn`."""
 
     def __init__(self, settings: Settings, tagger: Callable[[], "Tagger"]) -> None:
         self.database = Database(settings, query_seconds=QUERY_SECONDS)
@@ -74,15 +75,20 @@ class Backend:
         context, sweep = Context(self.database, tagger), settings.sweep_seconds
         self._jobs = BackgroundTask("batch jobs", lambda: tag_job_chunk(context), retry=sweep, idle=sweep)
         self._eraser = BackgroundTask("erasing deleted texts", self._erase, retry=sweep)
+        self._learning = LearningProcess(settings)
+        self._scheduler = BackgroundTask("scheduled learning", self._learning.start_if_due, retry=sweep, idle=sweep)
 
     async def __aenter__(self) -> Self:
         self._eraser.start()
         if self._broker is None:
             self._jobs.start()
+            self._scheduler.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(to_thread.run_sync(self._jobs.stop), to_thread.run_sync(self._eraser.stop))
+        await to_thread.run_sync(self._scheduler.stop)
+        await to_thread.run_sync(self._learning.stop)
         self.database.close()
 
     async def read(self, query: Callable[[Connection], Result]) -> Result:

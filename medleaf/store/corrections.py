@@ -8,12 +8,12 @@ from typing import Any, Self
 from uuid import uuid4
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from medleaf.article import MAX_TEXT_CHARS, Article, Heading
 from medleaf.errors import InputError, NotFoundError, TooLargeError
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.store.counters import increase_counter
+from medleaf.store.counters import increase_counter, read_counter
 from medleaf.store.database import Database
 from medleaf.store.schema import corrections
 
@@ -121,6 +121,11 @@ def every_correction(database: Database) -> Iterator[SavedCorrection]:
 
 def delete_correction(connection: Connection, correction_id: str) -> None:
     connection.execute(delete(corrections).where(corrections.c.id == get_correction(connection, correction_id).id))
+
+
+def count_deleted(connection: Connection) -> int:
+    kept = connection.execute(select(func.count()).select_from(corrections)).scalar_one()
+    return read_counter(connection, "corrections") - kept
 
 
 def _headings(mesh: Thesaurus, decision: str, texts: Sequence[str]) -> tuple[Heading, ...]:

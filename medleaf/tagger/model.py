@@ -59,13 +59,14 @@ class Model:
     network: Network
     calibration: Calibration
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, *, with_mesh: bool = True) -> None:
         featuriser, annotator = self.featuriser, self.featuriser.annotator
         stemmer = _Stemmer(pystemmer=version("pystemmer"), digest=stemmer_digest(annotator.vocabulary.words))
         description = _Description(network=self.network.config, calibration=self.calibration, stemmer=stemmer)
         (folder / "tagger.json").write_text(description.model_dump_json(indent=2) + "\n", encoding="utf-8")
         (folder / "words.txt").write_text("\n".join(annotator.vocabulary.words), encoding="utf-8", newline="\n")
-        featuriser.mesh.save(folder)
+        if with_mesh:
+            featuriser.mesh.save(folder)
         arrays = as_arrays(featuriser.statistics) | as_arrays(featuriser.links, "links.")
         arrays["ordinary"] = annotator.vocabulary.ordinary
         for kind in ("descriptor_terms", "concept_terms"):

@@ -13,6 +13,7 @@ from medleaf.runtime.arrays import Array
 from medleaf.tagger.features.featuriser import ERA_COUNT
 from medleaf.tagger.features.vocabulary import RESERVED
 
+REPLACED_FILES = {"terms.safetensors", "statistics.safetensors"}
 _RENAMED_SETTINGS = {
     "walk_width": "decoder_width",
     "judge_width": "scorer_width",

@@ -51,6 +51,8 @@ def make_celery(settings: Settings) -> Any:
             "sweep": {"task": "medleaf.sweep", "schedule": settings.sweep_seconds, "options": {"expires": 300}},
         },
     )
+    if settings.learn_hour is not None:
+        app.conf.beat_schedule["learn"] = {"task": "medleaf.learn", "schedule": crontab(0, settings.learn_hour)}
     return app
 
 

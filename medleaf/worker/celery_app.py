@@ -13,6 +13,7 @@ from medleaf.store.database import Database
 from medleaf.worker.broker import Broker, make_celery
 from medleaf.worker.context import Context, promoted_tagger
 from medleaf.worker.jobs import tag_job_chunk
+from medleaf.worker.learning import LearningProcess
 from medleaf.worker.nightly import run_nightly
 from medleaf.worker.schedule import is_due
 from medleaf.worker.tagging import tag_chunk
@@ -24,6 +25,7 @@ tune_for_chunks()
 settings = load_settings()
 app = make_celery(settings)
 broker = Broker(settings)
+_learning = LearningProcess(settings)
 _paused_until = 0.0
 
 
@@ -57,6 +59,11 @@ def tag() -> None:
         _paused_until = time.monotonic() + settings.sweep_seconds
 
 
+def learn() -> None:
+    """Start `medleaf learn`, which may outlast any task's time limit, and leave the worker free."""
+    _learning.start()
+
+
 def sweep() -> None:
     """Send a wake-up call for everything that the database says is still to do."""
     with _context().database.reading() as connection:
@@ -82,5 +89,5 @@ def _follow_up(run: runs.Run | None) -> None:
         log.error("run %s failed: %s", run.id, run.error)
 
 
-for _task in (nightly, resume, tag, sweep):
+for _task in (nightly, resume, tag, learn, sweep):
     app.task(_task, name=f"medleaf.{_task.__name__}")

@@ -113,7 +113,7 @@ def undisturbed(site):
 class Cluster:
     def __init__(self, site, database_url, broker_url, stack):
         given = site.settings | {"database_url": database_url, "broker_url": broker_url, "sweep_seconds": 0.5}
-        given["nightly_hour"] = (datetime.now(UTC).hour + 12) % 24  # so that it does not strike during a test
+        given["nightly_hour"] = given["learn_hour"] = (datetime.now(UTC).hour + 12) % 24  # never during a test
         self.settings, self.environment = Settings(**given), environment(**given)
         self.database, self.broker = stack.enter_context(Database(self.settings)), Broker(self.settings)
         self.schedule = site.home / "beat-schedule"
@@ -191,6 +191,15 @@ def test_beat_starts_the_run_at_its_hour(cluster, undisturbed):
     cluster.beat.start()
     assert cluster.result() == undisturbed
     assert [run.files for run in read(cluster.database, runs.list_runs)] == [[f"{FIRST}.xml.gz", f"{SECOND}.xml.gz"]]
+
+
+def test_beat_has_a_worker_start_learn_at_its_hour(cluster):
+    cluster.beat.stop()
+    scheduler = PersistentScheduler(make_celery(cluster.settings), schedule_filename=str(cluster.schedule))
+    scheduler.schedule["learn"].last_run_at -= timedelta(days=1, minutes=1)
+    scheduler.close()
+    cluster.beat.start()
+    wait_for(lambda: any("Nothing was promoted" in one.output() for one in cluster.workers), "medleaf learn to end")
 
 
 def test_the_chunks_fan_out_to_the_workers(cluster, undisturbed):

@@ -4,28 +4,25 @@ Were an article trained on counts that include itself, every rare mention and cu
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import ROOT, Tree
-from medleaf.runtime.arrays import Array, HashIndex, run_starts
+from medleaf.runtime.arrays import Array, distinct
 from medleaf.tagger.features.annotation import LABEL_BITS, Annotated, Annotator
-from medleaf.tagger.features.statistics import MATCH_KINDS, Statistics, collocations, cue_phrases, term_rows
+from medleaf.tagger.features.statistics import MATCH_KINDS, Statistics, collocations, term_rows
 from medleaf.tagger.nn.heads import DESCRIPTORS
-from medleaf.training.tagger.corpus import FOLDS, Corpus, Examples
+from medleaf.training.tagger.corpus import FOLDS, REJECTED, Corpus, Examples
+from medleaf.training.tagger.cues import Incidence
 from medleaf.training.tagger.recipe import Recipe
 
 # Cues and collocations come from a sample of this many articles, which bounds memory whatever the corpus's size.
 _SAMPLE = 120_000
-_LEAST_ARTICLES, _LEAST_COLLOCATION_ARTICLES = 2, 3
-_LEAST_PRECISION = 0.12
-_LEAST_LIFT = 3
-# Added to the count of every phrase, so that two out of two is not a precision of 1.
-_SMOOTHING = 4
+_LEAST_COLLOCATION_ARTICLES = 3
+_MOST_COLLOCATIONS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,8 @@ class Counting:
     annotator: Annotator
     mesh: Thesaurus
     tree: Tree
+    prior: Statistics | None = None
+    """The statistics of a version with the same MeSH and terms, which the counts add to."""
 
     def statistics(self, recipe: Recipe) -> Iterator[Statistics]:
         """Those without fold 0, without fold 1 and so on, and last those of the whole corpus."""
@@ -41,13 +40,13 @@ class Counting:
         sample = np.sort(np.random.default_rng(recipe.seed).permutation(len(folds))[:_SAMPLE])
         by_fold = [self._count(np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
         collocated = [self._collocations(sample[folds[sample] == fold]) for fold in range(FOLDS)]
-        incidence = self._incidence(sample)
+        incidence, prior = self._incidence(sample), self.prior
+        earlier = [[getattr(prior, field.name) for field in fields(prior)[: len(by_fold[0])]]] if prior else []
         for left_out in range(FOLDS + 1):
             kept = [fold for fold in range(FOLDS) if fold != left_out]
-            totals: list[Any] = [
-                np.sum(counts, axis=0, dtype=np.int32) for counts in zip(*(by_fold[f] for f in kept), strict=True)
-            ]
-            frequent = _frequent_collocations(np.concatenate([collocated[fold] for fold in kept]))
+            parts = [*(by_fold[fold] for fold in kept), *earlier]
+            totals: list[Any] = [sum(counts) for counts in zip(*parts, strict=True)]
+            frequent = _frequent_collocations(np.concatenate([collocated[fold] for fold in kept]), prior)
             yield Statistics(*[*totals, *frequent, *incidence.cues(folds[sample] != left_out, recipe.cues_per_heading)])
 
     @property
@@ -59,10 +58,13 @@ class Counting:
         (owner, descriptor), (concept_owner, concept) = chunk.labels(DESCRIPTORS), chunk.labels("supplementary")
         return np.concatenate((owner, concept_owner)), np.concatenate((descriptor, concept + len(self.mesh)))
 
-    def _mentions(self, chunk: Examples) -> tuple[Annotated, Array]:
-        """The mentions, and whether the article has each one's label."""
+    def _mentions(self, chunk: Examples) -> tuple[Annotated, Array, Array]:
+        """The mentions, whether the article has each one's label, and whether that is known."""
         annotated, (owner, label) = self.annotator.annotate(chunk.texts), self._labels(chunk)
-        return annotated, np.isin(annotated.mention_keys, owner << LABEL_BITS | label)
+        right = np.isin(annotated.mention_keys, owner << LABEL_BITS | label)
+        owner, label = chunk.texts.owner[annotated.mentions.start], annotated.mentions.label
+        known = np.where(label < len(self.mesh), chunk.decided(owner, label), chunk.known("supplementary")[owner])
+        return annotated, right, known
 
     def _count(self, articles: Array) -> list[Array]:
         labels, nodes = np.zeros(self._label_count, np.int32), np.zeros(len(self.tree), np.int32)
@@ -76,9 +78,8 @@ class Counting:
             np.add.at(pairs[:, -1], descriptor[chunk.known("qualifiers")[owner]], 1)
             np.add.at(pairs, np.divmod(chunk.labels("qualifiers")[1], len(self.mesh.qualifiers)), 1)
 
-            annotated, right = self._mentions(chunk)
+            annotated, right, known = self._mentions(chunk)
             mentions, owner = annotated.mentions, chunk.texts.owner[annotated.mentions.start]
-            known = (mentions.label < len(self.mesh)) | chunk.known("supplementary")[owner]
             for counts, rows in ((by_term, term_rows(mentions)), (by_label, mentions.label)):
                 first = np.unique(owner * len(counts) + rows, return_index=True)[1]
                 first = first[known[first]]
@@ -90,29 +91,20 @@ class Counting:
         """`hash * 2 + right`, once for each article that has it."""
         found = [np.zeros(0, np.int64)]
         for chunk in self.corpus.chunks(articles):
-            annotated, right = self._mentions(chunk)
+            annotated, right, known = self._mentions(chunk)
             hashes, mention = collocations(annotated)
             owner = chunk.texts.owner[annotated.mentions.start[mention]]
-            found.append(_distinct((owner << 32 | hashes) * 2 + right[mention]) % 2**33)
+            found.append(distinct(((owner << 32 | hashes) * 2 + right[mention])[known[mention]]) % 2**33)
         return np.concatenate(found)
 
-    def _phrases(self, chunk: Examples) -> tuple[Array, Array]:
-        # Acronyms are not expanded here, so that they become cues for texts that do not define them.
-        phrases, token = cue_phrases(chunk.texts, self.annotator.vocabulary.case_sensitive(chunk.texts)[0])
-        keys = _distinct(chunk.texts.owner[token] << 32 | phrases)
-        return keys >> 32, keys.astype(np.uint32)
-
-    def _incidence(self, sample: Array) -> "_Incidence":
-        seen = np.sort(np.concatenate([self._phrases(chunk)[1] for chunk in self.corpus.chunks(sample)]))
-        hashes = _distinct(seen[1:][seen[1:] == seen[:-1]])  # Those in two articles or more.
-        index = HashIndex(hashes)
-        phrases, labels = [], []
+    def _incidence(self, sample: Array) -> Incidence:
+        labels, first = [], 0
         for chunk in self.corpus.chunks(sample):
-            owner, held = self._phrases(chunk)
-            column, found = index.find(held)
-            phrases.append(_ones(owner[found], column, (len(chunk.texts), len(hashes))))
-            labels.append(_ones(*self._labels(chunk), (len(chunk.texts), self._label_count)))
-        return _Incidence(hashes, sparse.vstack(phrases, format="csr"), sparse.vstack(labels, format="csr"))
+            for applies, (owner, label) in enumerate((chunk.labels(REJECTED), self._labels(chunk))):
+                labels.append(np.stack((owner + first, label, np.full_like(label, applies))))
+            first += len(chunk.texts)
+        vocabulary = self.annotator.vocabulary
+        return Incidence.of(self.corpus, sample, vocabulary, np.hstack(labels), self._label_count, self.prior)
 
 
 def true_nodes(examples: Examples, tree: Tree) -> tuple[Array, Array]:
@@ -120,50 +112,16 @@ def true_nodes(examples: Examples, tree: Tree) -> tuple[Array, Array]:
     owner, descriptor = examples.labels(DESCRIPTORS)
     nodes, heading = tree.positions(descriptor)
     nodes, position = tree.lineages(nodes)
-    owner, node = np.divmod(_distinct(owner[heading[position]] * len(tree) + nodes), len(tree))
+    owner, node = np.divmod(distinct(owner[heading[position]] * len(tree) + nodes), len(tree))
     return owner, node
 
 
-def _frequent_collocations(found: Array) -> tuple[Array, Array]:
-    hashes, group, seen = np.unique(found // 2, return_inverse=True, return_counts=True)
-    counts = np.column_stack((seen, np.bincount(group, found % 2, len(hashes))))
-    kept = seen >= _LEAST_COLLOCATION_ARTICLES
+def _frequent_collocations(found: Array, prior: Statistics | None) -> tuple[Array, Array]:
+    hashes, counts = found // 2, np.column_stack((np.ones_like(found), found % 2))
+    if prior:
+        hashes, counts = np.append(hashes, prior.collocations), np.concatenate((counts, prior.collocation_counts))
+    hashes, group = np.unique(hashes, return_inverse=True)
+    counts = np.column_stack([np.bincount(group, column, len(hashes)) for column in counts.T])
+    kept = np.sort(np.argsort(-counts[:, 0], kind="stable")[:_MOST_COLLOCATIONS])
+    kept = kept[counts[kept, 0] >= _LEAST_COLLOCATION_ARTICLES]
     return hashes[kept].astype(np.uint32), counts[kept].astype(np.int32)
-
-
-def _distinct(values: Array) -> Array:
-    values = np.sort(values)
-    distinct: Array = values[run_starts(values)]
-    return distinct
-
-
-@dataclass(frozen=True)
-class _Incidence:
-    """Which articles hold which phrases, and which have which labels."""
-
-    hashes: Array
-    phrases: sparse.csr_array
-    labels: sparse.csr_array
-
-    def cues(self, chosen: Array, most: int) -> tuple[Array, Array, Array]:
-        """The cue arrays of `Statistics`, from the chosen articles: the phrases that best predict each label."""
-        phrases, labels = self.phrases[chosen], self.labels[chosen].T.tocsr()
-        phrase_counts, label_counts = phrases.sum(axis=0), labels.sum(axis=1)
-        frequent, found = np.flatnonzero(label_counts >= _LEAST_ARTICLES), []
-        for some in np.array_split(frequent, len(frequent) // 256 + 1):
-            together = (labels[some] @ phrases).tocoo()
-            repeated = together.data >= _LEAST_ARTICLES
-            label, phrase, count = some[together.row[repeated]], together.col[repeated], together.data[repeated]
-            precision, recall = count / (phrase_counts[phrase] + _SMOOTHING), count / label_counts[label]
-            least = np.maximum(_LEAST_PRECISION, _LEAST_LIFT * label_counts[label] / max(1, chosen.sum()))
-            good = np.flatnonzero(precision >= least)
-            good = good[np.lexsort((-(precision**2 * recall)[good], label[good]))]
-            best = good[np.arange(len(good)) - np.searchsorted(label[good], label[good]) < most]
-            found.append((phrase[best], label[best], np.column_stack((precision[best], recall[best]))))
-        phrase, label, shares = (np.concatenate(column) for column in zip(*found, strict=True))
-        order = np.argsort(phrase, kind="stable")
-        return self.hashes[phrase[order]], label[order].astype(np.int32), np.rint(shares[order] * 255).astype(np.uint8)
-
-
-def _ones(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows.astype(np.int32), columns.astype(np.int32))), shape)

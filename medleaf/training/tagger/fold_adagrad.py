@@ -32,6 +32,10 @@ class FoldAdagrad(torch.optim.Optimizer):
                     "fold_steps": weight.new_zeros(FOLDS, *weight.shape),
                 }
 
+    def assume_errors(self, weight: Tensor, errors: Tensor) -> None:
+        """Before the first step: take each row as having made so many errors already."""
+        self.state[weight]["squares"] *= 1 + errors.to(weight)
+
     @torch.no_grad()
     def start_fold(self, fold: int) -> None:
         """Call it before reading a batch of this fold."""

@@ -38,11 +38,13 @@ class Trainer:
     run: RunDirectory
     progress: Progress
     group: ProcessGroup
+    earlier: Featuriser | None = None
+    """That of the version which is being continued. Its counts tell how settled each embedding is."""
 
-    def train(self, validate: Callable[[], float]) -> None:
+    def train(self, validate: Callable[[], float] | None = None) -> None:
         # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
         torch.set_flush_denormal(True)
-        optimizers = Optimizers(self.network, self.recipe, self.group.size)
+        optimizers = Optimizers(self.network, self.recipe, self.group.size, self.earlier)
         parts: dict[str, Stateful] = {"network": self.network} | {str(i): one for i, one in enumerate(optimizers.all)}
         if step := self.run.restore("network", parts):
             log.info("Resuming at step %d", step)
@@ -66,7 +68,7 @@ class Trainer:
                     saved = time.monotonic()
                     log.info("Step %d of %d: loss %.1f", step, total, loss)
             self.network.eval()
-            if self.group.is_main:
+            if self.group.is_main and validate:
                 self.run.save("network", step, parts)
                 f1 = validate()
                 log.info("Epoch %d of %d: micro-F1 %.4f on the validation articles", epoch + 1, self.recipe.epochs, f1)

@@ -27,11 +27,14 @@ def decoder_loss(
     on_path = torch.zeros(len(batch), len(tree), dtype=torch.bool, device=batch.words.device)
     on_path[tuple(map(torch.from_numpy, true_nodes(examples, tree)))] = True
     frontier, memory = decoder.start(encoded)
+    complete = torch.from_numpy(examples.known(DESCRIPTORS)).to(on_path.device)
     logits, targets = [], []
     while len(frontier.node):
         children = decoder.expand(frontier, memory, batch)
         true = on_path[children.owner, children.node]
-        counted = slice(None) if chances is None else chances[frontier.node].bernoulli().bool()[children.parent]
+        counted = true | complete[children.owner]
+        if chances is not None:
+            counted &= chances[frontier.node].bernoulli().bool()[children.parent]
         logits.append(children.logit[counted])
         targets.append(true[counted])
         frontier, _ = decoder.descend(children, torch.arange(len(true), device=true.device), true)
@@ -47,15 +50,25 @@ def output_loss(outputs: dict[str, Output], examples: Examples) -> Tensor:
     losses = []
     for name, output in outputs.items():
         target, device = DESCRIPTORS if name == "first_pass" else name, output.logit.device
-        counted = output.real & torch.from_numpy(examples.known(target)).to(device)[output.owner]
+        known = torch.from_numpy(examples.known(target) | (target == DESCRIPTORS)).to(device)
+        counted = output.real & known[output.owner]
         if output.given:
             counted &= truths[output.given[0]].take(output.given[1])
         cells = counted.flatten().nonzero().squeeze(1)
         owner, label = (torch.from_numpy(column).to(device) for column in examples.labels(target))
         true = torch.isin(output.owner.take(cells) << 32 | output.label.take(cells), owner << 32 | label)
         truths[name] = counted.new_zeros(counted.numel()).index_put_((cells,), true)
+        if target == DESCRIPTORS and not examples.known(target).all():
+            true = _with_earlier_scores(true, output.owner.take(cells), output.label.take(cells), examples)
         losses.append(TARGETS[target].loss_weight * _summed(output.logit.take(cells), true))
     return torch.stack(losses).sum()
+
+
+def _with_earlier_scores(true: Tensor, owner: Tensor, label: Tensor, examples: Examples) -> Tensor:
+    """Distillation on the undecided headings. With no loss there, an added heading would spread to every text."""
+    cells = owner.cpu().numpy(), label.cpu().numpy()
+    decided, scores = (torch.from_numpy(read(*cells)) for read in (examples.decided, examples.earlier_scores))
+    return torch.where(decided.to(true.device), true, scores.to(true.device))
 
 
 def _summed(logits: Tensor, targets: Tensor) -> Tensor:

@@ -45,6 +45,15 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
 FINE_TUNING: dict[str, Any] = {"epochs": 2, "learning_rate": 3e-4}
 """What differs by default when a run starts from an existing version: small steps keep what it knows."""
 
+LEARNING: dict[str, Any] = {
+    "epochs": 1,
+    "batch_size": 16,
+    "learning_rate": 5e-5,
+    "word_learning_rate": 0.05,
+    "heading_learning_rate": 0.4,
+}
+"""What differs for `medleaf learn`. The layers, shared by all fields, move little; the embeddings keep their rates."""
+
 _PUBLISHED: dict[str, Any] = {
     "network": {
         "encoder": "gru",

@@ -1,12 +1,29 @@
 """Each of the network's outputs: its true labels in an indexed article, and the weight of its loss."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from medleaf.article import Article
+from medleaf.article import Article, Heading
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.tagger.nn.heads import DESCRIPTORS
 from medleaf.tagger.nn.publication_types import RANDOMIZED_TRIAL
+
+
+@dataclass(frozen=True)
+class PartlyLabelled:
+    """The article has its own headings and not the rejected ones. All else is unknown."""
+
+    article: Article
+    rejected: tuple[Heading, ...]
+    scores: dict[str, float] = field(default_factory=dict)
+    """By UI, from the model that is being continued. Training keeps the undecided headings at these scores."""
+
+
+Record = Article | PartlyLabelled
+
+
+def article_of(record: Record) -> Article:
+    return record if isinstance(record, Article) else record.article
 
 
 class Labeller:

@@ -1,0 +1,115 @@
+"""Finds wrong indexing by how far it departs from the current model's scores, which behave as probabilities.
+
+The hold-out cannot do this: its labels are as wrong as the rest, so a model that learns the fault scores better there.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from medleaf.article import Article
+from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.tagger.agreement import compared_labels
+from medleaf.tagger.prediction import Prediction
+from medleaf.tagger.tagger import Tagger
+from medleaf.text.tokens import spelt_words
+from medleaf.training.learning.scoring import Scored
+
+# A share is judged only if it rests on this many tags.
+_LEAST_TAGS = 10
+# Of the tags that their scores lead one to expect to be right, sound indexing of any field confirms far more.
+_LEAST_CONFIRMED = 0.6
+_CERTAIN, _LEAST_CERTAIN_CONFIRMED = 0.9, 0.4
+# A heading on this share of the articles would pass the threshold by its frequency alone, whatever a text says.
+_WIDESPREAD, _LEAST_SUPPORT = 0.3, 0.1
+# An article none of whose tags is confirmed, though so many were expected to be, has another's indexing.
+_MOST_MISSED = 3
+
+
+@dataclass(frozen=True)
+class Screened:
+    sound: list[bool]
+    fault: str | None = None
+    """Why none is sound."""
+
+
+def screen(tagger: Tagger, articles: Sequence[Article]) -> Screened:
+    """Judge some hundreds of articles that arrived together, first as a whole and then one by one."""
+    scored = Scored.all(tagger, articles)
+    if fault := _unconfirmed_part(articles, scored) or _misused_heading(tagger.mesh, articles, scored):
+        return Screened([False] * len(articles), fault)
+    counts = (_confirmed(article, one.prediction)["descriptors"] for article, one in zip(articles, scored, strict=True))
+    return Screened([right > 0 or expected < _MOST_MISSED for expected, right in counts])
+
+
+def _confirmed(article: Article, prediction: Prediction) -> dict[str, tuple[float, int]]:
+    """For each part that the record gives: how many of the given labels should be right, and how many are."""
+    tags = prediction.tags
+    # Check tags are left out, as they are often right by chance.
+    scores = {
+        "descriptors": {tag.ui: tag.score for tag in tags if not tag.check_tag},
+        "major": {tag.ui: tag.score / 2 for tag in tags},  # The flag's own score is about 0.5 or more.
+        "qualifier_pairs": {f"{tag.ui}/{one.ui}": one.score for tag in tags for one in tag.qualifiers},
+        "publication_types": {one.name: one.score for one in prediction.publication_types},
+        "supplementary": {one.ui: one.score for one in prediction.supplementary},
+    }
+    return {
+        part: (sum(scores[part].get(label, 0) for label in given), len(true & given & scores[part].keys()))
+        for part, (true, given) in compared_labels(article, prediction).items()
+    }
+
+
+def _unconfirmed_part(articles: Sequence[Article], scored: Sequence[Scored]) -> str | None:
+    counts = [_confirmed(article, one.prediction) for article, one in zip(articles, scored, strict=True)]
+    for part in dict.fromkeys(part for one in counts for part in one):
+        expected, right = map(sum, zip(*(one[part] for one in counts if part in one), strict=True))
+        # Two standard deviations of room, for a part that has few labels.
+        if expected >= _LEAST_TAGS and right + 2 * right**0.5 < _LEAST_CONFIRMED * expected:
+            return f"they confirm {right} of the model's {part.replace('_', ' ')}, where {expected:.0f} were expected"
+    return None
+
+
+def _misused_heading(mesh: Thesaurus, articles: Sequence[Article], scored: Sequence[Scored]) -> str | None:
+    certain: Counter[str] = Counter()
+    confirmed: Counter[str] = Counter()
+    used: Counter[str] = Counter()
+    support: Counter[str] = Counter()
+    names: dict[str, str] = {}
+    for article, one in zip(articles, scored, strict=True):
+        true = {heading.ui for heading in article.headings}
+        sure = [tag for tag in one.prediction.tags if tag.score >= _CERTAIN]
+        names |= {heading.ui: heading.name for heading in article.headings} | {tag.ui: tag.name for tag in sure}
+        certain.update(tag.ui for tag in sure)
+        confirmed.update(tag.ui for tag in sure if tag.ui in true or _has_narrower(mesh, tag.ui, true))
+        used.update(true)
+        support.update(true & one.scores.keys())
+    for ui, count in certain.most_common():
+        if count >= _LEAST_TAGS and confirmed[ui] < _LEAST_CERTAIN_CONFIRMED * count:
+            return f"{count} of them are all but certain to need {names[ui]}, and {confirmed[ui]} have it"
+    for ui, count in used.most_common():
+        widespread = count >= max(_LEAST_TAGS, _WIDESPREAD * len(articles))
+        if widespread and support[ui] < _LEAST_SUPPORT * count and not _follows_a_word(ui, articles):
+            return f"{count} of them have {names[ui]}, and the text suggests it in {support[ui]}"
+    return None
+
+
+def _has_narrower(mesh: Thesaurus, ui: str, headings: set[str]) -> bool:
+    """A model that does not know a field's own heading is sure of the one above it."""
+    above = tuple(f"{number}." for number in mesh.descriptors[mesh.index[ui]].tree_numbers)
+    known = (mesh.descriptors[mesh.index[other]] for other in headings if other in mesh.index)
+    return any(number.startswith(above) for other in known for number in other.tree_numbers)
+
+
+def _follows_a_word(ui: str, articles: Sequence[Article]) -> bool:
+    """Whether some word tells the articles that have a heading from the rest, as with one that the model never saw."""
+    sizes: Counter[bool] = Counter()
+    words: Counter[tuple[bool, str]] = Counter()
+    for article in articles:
+        has_it = any(heading.ui == ui for heading in article.headings)
+        sizes[has_it] += 1
+        words.update((has_it, word) for word in set(spelt_words(f"{article.title} {article.abstract}")))
+    return sizes[False] >= _LEAST_TAGS and any(
+        count / sizes[True] - words[False, word] / sizes[False] >= 0.5
+        for (has_it, word), count in words.items()
+        if has_it
+    )

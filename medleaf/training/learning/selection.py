@@ -1,0 +1,185 @@
+"""Reads what a model has not learned from out of the store, into corpora on disk and a hold-out."""
+
+import heapq
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
+from pathlib import Path
+
+from pydantic import BaseModel
+from xxhash import xxh3_64_intdigest
+
+from medleaf.article import Article, Heading
+from medleaf.checkpoints.learned import LearnedArticles
+from medleaf.store.arrivals import every_change
+from medleaf.store.articles import read_citations
+from medleaf.store.corrections import list_corrections
+from medleaf.store.database import Database
+from medleaf.tagger.tagger import Tagger
+from medleaf.tagger.tags import TagOptions
+from medleaf.training.learning.screening import screen
+from medleaf.training.tagger.corpus import write_corpus
+from medleaf.training.tagger.sources import identity
+from medleaf.training.tagger.targets import Labeller, PartlyLabelled, Record
+
+log = logging.getLogger(__name__)
+
+HOLD_OUT_ONE_IN = 10
+ROUND = 10_000
+"""The most records that are counted and trained on together. Memory follows this, and not the store's size."""
+_MOST_HELD_OUT = 3_000
+_SCREENED_TOGETHER = 500
+_FILE = "selection.json"
+
+
+def is_held_out(key: int | str) -> bool:
+    """By a PMID, or by the text of a correction that has none. The same in every run."""
+    return _hash(key) % HOLD_OUT_ONE_IN == 0
+
+
+def _hash(key: int | str) -> int:
+    return xxh3_64_intdigest(f"hold out {key}".encode())
+
+
+class Selection(BaseModel):
+    """Its folder also holds a corpus for each round, and the `LearnedArticles` of the model that they will give."""
+
+    rounds: int = 0
+    counts: Counter[str] = Counter()
+    """The `articles` and `corrections` to learn from, and the `doubtful` articles that are passed over."""
+    held_out: list[Article] = []
+    held_out_corrections: list[PartlyLabelled] = []
+    earlier: list[Article] = []
+    """Of those that were held out when an ancestor of the model was promoted."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Selection":
+        return cls.model_validate_json((folder / _FILE).read_bytes())
+
+
+class _Sample:
+    """The PMIDs with the lowest hashes: a fair sample of any number of them."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[int, int]] = []
+
+    def add(self, pmid: int) -> None:
+        (heapq.heappush if len(self._heap) < _MOST_HELD_OUT else heapq.heappushpop)(self._heap, (-_hash(pmid), pmid))
+
+    def __iter__(self) -> Iterator[int]:
+        return (pmid for _, pmid in sorted(self._heap))
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Besides PMIDs, `learned` notes what was held out or doubted, so that a later run knows that it is not new."""
+
+    database: Database
+    tagger: Tagger
+    learned: LearnedArticles
+
+    def write(self, folder: Path) -> None:
+        selection, held_out, earlier = Selection(), _Sample(), _Sample()
+        labeller = Labeller(self.tagger.mesh)
+        corrections = self._with_scores(self._corrections(selection))
+        records: Iterator[Record] = chain(self._articles(selection, held_out, earlier), corrections)
+        for selection.rounds in count():
+            if (first := next(records, None)) is None:
+                break
+            (corpus := folder / str(selection.rounds)).mkdir()
+            write_corpus(corpus, chain([first], islice(records, ROUND - 1)), labeller)
+            log.info("Read %d articles and corrections", selection.counts["articles"] + selection.counts["corrections"])
+        selection.held_out, selection.earlier = ([*self._indexed(some).values()] for some in (held_out, earlier))
+        (folder / _FILE).write_text(selection.model_dump_json(exclude_defaults=True), encoding="utf-8")
+        self.learned.save(folder)
+
+    def _articles(self, selection: Selection, held_out: _Sample, earlier: _Sample) -> Iterator[Article]:
+        for block in _blocks(self._new_articles(earlier)):
+            screened = screen(self.tagger, [article for _, _, article in block])
+            if screened.fault:
+                log.warning("Passing over %d articles from PMID %d on: %s", len(block), block[0][1], screened.fault)
+            for (change, pmid, article), sound in zip(block, screened.sound, strict=True):
+                if not sound:
+                    self.learned.add(f"doubted {pmid} {change}")  # A revision is another change, and is read again.
+                    selection.counts["doubtful"] += 1
+                elif is_held_out(pmid):
+                    self.learned.add(f"held out {pmid}")
+                    held_out.add(pmid)
+                else:
+                    self.learned.add(pmid)
+                    selection.counts["articles"] += 1
+                    yield article
+
+    def _new_articles(self, earlier: _Sample) -> Iterator[tuple[int, int, Article]]:
+        """The number of its last change, the PMID and the article, in the order of arrival."""
+        for page in every_change(self.database):
+            new = {}
+            for change, pmid in page:
+                if pmid in self.learned:
+                    continue
+                if is_held_out(pmid) and f"held out {pmid}" in self.learned:
+                    earlier.add(pmid)
+                elif f"doubted {pmid} {change}" not in self.learned:
+                    new[pmid] = change
+            yield from ((new[pmid], pmid, article) for pmid, article in self._indexed(new).items())
+
+    def _indexed(self, pmids: Iterable[int]) -> dict[int, Article]:
+        """Those with headings, and only the fields that learning reads."""
+        with self.database.reading() as connection:
+            found = {pmid: one.article for pmid, one in read_citations(connection, list(pmids)).items()}
+        return {
+            pmid: replace(one, headings=self._current(one.headings), authors=(), affiliations=())
+            for pmid, one in found.items()
+            if one.headings and (one.title or one.abstract)
+        }
+
+    def _current(self, headings: Iterable[Heading]) -> tuple[Heading, ...]:
+        """A heading that a MeSH upgrade removed gives way to its successor."""
+        mesh = self.tagger.mesh
+        found = ((one, None if one.ui in mesh.index else mesh.find(one.ui)) for one in headings)
+        return tuple(one if index is None else replace(one, ui=mesh.descriptors[index].ui) for one, index in found)
+
+    def _corrections(self, selection: Selection) -> Iterator[PartlyLabelled]:
+        """Newest first, since of two for one text the later stands."""
+        seen, after = LearnedArticles(), None
+        while True:
+            with self.database.reading() as connection:
+                page = list_corrections(connection, after=after, limit=200)
+            if not page:
+                return
+            after = page[-1].number
+            for saved in page:
+                correction, key = saved.correction, identity(saved.correction.article)
+                is_new = key not in seen and f"correction {saved.id}" not in self.learned
+                seen.add(key)
+                if not is_new:
+                    continue
+                self.learned.add(f"correction {saved.id}")
+                article = replace(correction.article, headings=self._current(correction.applicable))
+                record = PartlyLabelled(article, self._current(correction.rejected))
+                if is_held_out(key) and key not in self.learned:
+                    if len(selection.held_out_corrections) < _MOST_HELD_OUT:
+                        selection.held_out_corrections.append(record)
+                else:
+                    if article.pmid:
+                        self.learned.add(article.pmid)
+                    selection.counts["corrections"] += 1
+                    yield record
+
+    def _with_scores(self, records: Iterator[PartlyLabelled]) -> Iterator[PartlyLabelled]:
+        while chunk := list(islice(records, 256)):
+            tagged = self.tagger.tag([one.article for one in chunk], TagOptions(threshold=0))
+            for record, tags in zip(chunk, tagged, strict=True):
+                yield replace(record, scores={tag.ui: tag.score for tag in tags})
+
+
+def _blocks(items: Iterator[tuple[int, int, Article]]) -> Iterator[list[tuple[int, int, Article]]]:
+    """The last takes in what remains, as a few articles are too few to judge."""
+    block = list(islice(items, _SCREENED_TOGETHER))
+    while len(following := list(islice(items, _SCREENED_TOGETHER))) == _SCREENED_TOGETHER:
+        yield block
+        block = following
+    if block:
+        yield block + following

@@ -1,0 +1,202 @@
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from filelock import FileLock
+
+from medleaf.article import Article
+from medleaf.checkpoints.learned import LearnedArticles
+from medleaf.checkpoints.registry import Registry
+from medleaf.errors import TrainingError
+from medleaf.mesh.tree import ROOT
+from medleaf.settings import Settings
+from medleaf.store.corrections import Correction, add_correction, delete_correction
+from medleaf.store.database import Database
+from medleaf.tagger.model import Model
+from medleaf.tagger.tagger import Tagger
+from medleaf.training.learning import learn as learning
+from medleaf.training.learning import selection
+from medleaf.training.learning.learn import learn
+from medleaf.training.learning.scoring import Comparison
+from medleaf.training.learning.selection import is_held_out
+from medleaf.training.tagger import loop
+from medleaf.training.tagger.evaluation import evaluate
+from medleaf.training.tagger.optimizers import Optimizers
+from tests.support.corpus import BY_NAME, NEVER_IN_TRAINING, make_articles, make_records
+from tests.support.learning import heading, new_field, shuffled, store
+from tests.support.tagger import released_checkpoint
+
+
+@pytest.fixture
+def database(home):
+    with Database(Settings(device="cpu")) as database:
+        yield database
+
+
+@pytest.fixture
+def always_better(monkeypatch):
+    monkeypatch.setattr(learning, "compare", lambda *_: Comparison([], None))
+
+
+def current(database):
+    return Registry(database.settings.home).open("tagger")
+
+
+def make_current(database, checkpoint):
+    registry = Registry(database.settings.home)
+    (registry.root / checkpoint.version).symlink_to(checkpoint.folder)
+    registry.promote(registry.open("tagger", checkpoint.version))
+
+
+def recall_of_the_new_heading(checkpoint):
+    wanted = [one for one in new_field(100, seed=9) if "brufen" in one.abstract]
+    given = Tagger(checkpoint, torch.device("cpu")).tag(wanted)
+    return np.mean([NEVER_IN_TRAINING in {tag.name for tag in tags} for tags in given])
+
+
+def test_it_learns_a_new_heading_keeps_the_rest_and_counts_no_article_twice(database, tiny_checkpoint, tiny_tagger):
+    night = new_field(400, seed=1)
+    unindexed = [replace(one, headings=()) for one in make_articles(20, seed=2)]
+    store(database, [*make_records(30, seed=101), *unindexed, *night])  # The first are the model's training records.
+    outcome = learn(database)
+    held_out = {one.id for one in night if is_held_out(one.id)}
+    assert outcome.counts == {
+        "articles": 400 - len(held_out),
+        "corrections": 0,
+        "doubtful": 0,
+        "held_out": len(held_out),
+    }
+    child = current(database)
+    assert outcome.promoted == child.version != tiny_checkpoint.version
+    assert recall_of_the_new_heading(child) > recall_of_the_new_heading(tiny_checkpoint) + 0.5
+
+    tagger, learned = Tagger(child, torch.device("cpu")), LearnedArticles.load(child)
+    before, after = (evaluate(one, make_records(200, seed=7)) for one in (tiny_tagger, tagger))
+    for part in ("micro", "major", "qualifier_pairs", "publication_types", "supplementary"):
+        assert after[part]["f1"] > before[part]["f1"] - 0.03
+    assert {one.id for one in night if one.id not in learned} == held_out
+    assert all(one.id in learned for one in make_records(400, seed=101))
+    assert tagger.model.featuriser.statistics.node_counts[ROOT] == 800 - len(held_out)
+
+    store(database, [replace(one, journal="Revised") for one in night])
+    again = learn(database)
+    assert (again.promoted, set(again.counts.values()), current(database).version) == (None, {0}, child.version)
+    assert not list(database.settings.home.glob("learning/*/*"))
+
+
+def test_a_model_that_is_no_better_is_not_kept_and_its_articles_wait(database, tiny_checkpoint, monkeypatch):
+    monkeypatch.setattr(learning, "update", lambda model, *_: model)
+    store(database, new_field(200, seed=1))
+    first = learn(database)
+    assert (first.promoted, first.objection) == (None, "the new model is not better: it scores no higher")
+    assert [folder.name for folder in Registry(database.settings.home).root.glob("tagger-*")] == [
+        tiny_checkpoint.version
+    ]
+    assert learn(database).counts == first.counts
+
+
+def test_a_wrong_night_does_not_spoil_the_next(database, monkeypatch, always_better):
+    monkeypatch.setattr(selection, "_SCREENED_TOGETHER", 100)
+    store(database, wrong := shuffled(new_field(200, seed=1)))
+    store(database, new_field(200, seed=2))
+    assert learn(database).counts["doubtful"] == 200
+    assert not any(one.id in LearnedArticles.load(current(database)) for one in wrong[:20])
+    store(database, new_field(200, seed=1))  # NLM mends them.
+    counts = learn(database).counts
+    mended = sum(one != right for one, right in zip(wrong, new_field(200, seed=1), strict=True))
+    assert (counts["doubtful"], counts["articles"] + counts["held_out"]) == (0, mended)
+
+
+def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(
+    database, tiny_checkpoint, monkeypatch, caplog, always_better
+):
+    monkeypatch.setattr(selection, "ROUND", 100)
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_SAVES", 0)
+    store(database, new_field(200, seed=1))
+    learn(database)
+    unbroken, registry = current(database), Registry(database.settings.home)
+    registry.promote(registry.open("tagger", tiny_checkpoint.version))
+
+    def step(self, number, total, real=Optimizers.step):
+        if number == 2 and list(database.settings.home.glob("learning/*/*/model-0")):
+            raise KeyboardInterrupt
+        real(self, number, total)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Optimizers, "step", step)
+        with pytest.raises(KeyboardInterrupt):
+            learn(database)
+    with caplog.at_level(logging.INFO, "medleaf"):
+        learn(database)
+    assert "round 1" not in caplog.text
+    assert "Resuming at step 2" in caplog.text
+    assert current(database).manifest.files == unbroken.manifest.files
+
+
+def correct(database, mesh, articles, **decisions):
+    with database.writing() as connection:
+        texts = (Article(title=one.title, abstract=one.abstract) for one in articles)
+        return [add_correction(connection, Correction.checked(text, mesh, **decisions)) for text in texts]
+
+
+def test_corrections_teach_what_they_decide_and_nothing_else(database, tiny_tagger):
+    texts = [one for one in new_field(500, seed=1) if "brufen" in one.abstract]
+    correct(database, tiny_tagger.mesh, texts, rejected=[NEVER_IN_TRAINING])
+    saved = correct(database, tiny_tagger.mesh, texts, added=[NEVER_IN_TRAINING])  # The later stands.
+    with database.writing() as connection:
+        delete_correction(connection, saved[0].id)
+    others = make_articles(300, seed=3)
+    correct(database, tiny_tagger.mesh, others, rejected=["Infections"])
+    outcome = learn(database)
+    assert outcome.counts["corrections"] + outcome.counts["held_out"] == 200 + len(others)
+    assert outcome.promoted
+    assert recall_of_the_new_heading(current(database)) > 0.5
+    before, after = (evaluate(one, make_records(200, seed=7)) for one in (tiny_tagger, Tagger.load()))
+    assert after["micro"]["f1"] > before["micro"]["f1"] - 0.03
+    assert learn(database).counts["corrections"] == 0
+
+
+def test_rejections_alone_lower_a_headings_score(database, tiny_tagger, always_better):
+    texts = [one for one in make_articles(1000, seed=1) if heading("Child") in one.headings]
+    correct(database, tiny_tagger.mesh, texts, rejected=["Child"])
+    learn(database)
+    before, after = (
+        sum(tag.score for tag in tagger.tag_text(texts[0].title, threshold=0) if tag.name == "Child")
+        for tagger in (tiny_tagger, Tagger.load())
+    )
+    assert after < before
+
+
+@pytest.mark.parametrize("name", ["format-1/default", "format-2/default", "format-3/default"])
+def test_a_released_tagger_learns(database, name, always_better):
+    make_current(database, released_checkpoint(name))
+    store(database, new_field(200, seed=1))
+    learn(database)
+    model = Model.load(current(database))
+    assert model.featuriser.statistics.heading_counts[model.featuriser.mesh.index[BY_NAME[NEVER_IN_TRAINING].ui]] > 50
+    assert evaluate(Tagger.load(), make_articles(100, seed=7))["micro"]["f1"] > 0.85
+
+
+def test_the_published_decoder_is_refused(database):
+    make_current(database, released_checkpoint("format-1/ntd-d"))
+    with pytest.raises(TrainingError, match="has no candidate scorer"):
+        learn(database)
+
+
+def test_a_version_that_was_promoted_meanwhile_stays(database, monkeypatch):
+    def compare(*_):
+        make_current(database, released_checkpoint("format-3/default"))
+        return Comparison([], None)
+
+    monkeypatch.setattr(learning, "compare", compare)
+    store(database, new_field(200, seed=1))
+    assert "became current" in learn(database).objection
+    assert current(database).version == released_checkpoint("format-3/default").version
+
+
+def test_one_run_at_a_time(database):
+    (database.settings.home / "learning").mkdir()
+    with FileLock(database.settings.home / "learning" / "lock"), pytest.raises(TrainingError, match="is running"):
+        learn(database)

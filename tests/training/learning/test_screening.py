@@ -1,0 +1,53 @@
+from dataclasses import replace
+from itertools import islice
+
+import pytest
+
+from medleaf.training.learning.screening import screen
+from medleaf.training.tagger.sources import article_files, indexed_articles
+from tests.support.learning import heading, new_field, renamed, shuffled
+
+
+def each(change):
+    return lambda articles: [replace(one, **change(one)) for one in articles]
+
+
+FAULTS = {
+    "shuffled": shuffled,
+    "all alike": each(lambda one: {"headings": (heading("Humans"), heading("Asthma"))}),
+    "one more on all": each(lambda one: {"headings": (*one.headings, heading("Infections"))}),
+    "cut short": each(lambda one: {"headings": one.headings[:1]}),
+    "humans dropped": lambda articles: renamed(articles, {"Humans": None}),
+    "species swapped": lambda articles: renamed(articles, {"Humans": "Animals", "Animals": "Humans"}),
+    "no types": each(lambda one: {"publication_types": ("Letter",)}),
+}
+
+
+@pytest.fixture(scope="module")
+def real_articles(data_dir):
+    return list(islice(indexed_articles(article_files([data_dir / "pubmed" / "valid"])), 250))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_night_of_wrong_labels_is_refused_whole(starter_tagger, real_articles, fault):
+    screened = screen(starter_tagger, FAULTS[fault](real_articles))
+    assert screened.fault
+    assert not any(screened.sound)
+
+
+def test_real_indexing_passes_and_a_few_wrong_records_among_it_do_not(starter_tagger, real_articles):
+    sound = screen(starter_tagger, [*real_articles[:220], *shuffled(real_articles[220:])]).sound
+    assert sum(sound[:220]) >= 215
+    assert sum(sound[220:]) <= 20
+
+
+def test_one_heading_given_for_another_is_named(tiny_tagger):
+    assert "Asthma" in screen(tiny_tagger, renamed(new_field(200, seed=1), {"Asthma": "Pneumonia"})).fault
+
+
+def test_a_heading_that_the_model_never_saw_passes_if_it_follows_the_text(tiny_tagger):
+    assert all(screen(tiny_tagger, new_field(200, seed=1)).sound)
+
+
+def test_a_narrower_heading_than_the_models_is_no_fault(tiny_tagger):
+    assert screen(tiny_tagger, renamed(new_field(200, seed=1), {"Neoplasms": "Neoplasms by Site"})).fault is None
