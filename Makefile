@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
-# The first load compiles the tagger for this processor, which takes half a minute.
-COMPILE := MEDLEAF_DEVICE=cpu $(BIN)/python -c 'from medleaf import Tagger; Tagger.load("starter")'
 
 .PHONY: run test quick gpu-check lint install pins
 
@@ -32,13 +30,13 @@ install: .venv/installed
 .venv/installed-to-serve: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) .
-	$(COMPILE)
 	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) '.[dev]'
-	$(COMPILE)
+	@# Compile the tagger now, or each of the tests' processes would.
+	MEDLEAF_DEVICE=cpu $(BIN)/python -c 'import medleaf; medleaf.Tagger.load("starter")'
 	touch $@ .venv/installed-to-serve
 
 # Pin what .venv holds now. A build label such as +cpu would tie the pin to one package index.

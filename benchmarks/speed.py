@@ -53,7 +53,8 @@ def main() -> None:
         peer = peer_timer(Peer(parabel.library, work.folder / parabel.folder), threshold)
         seconds = in_turn([peer, one.batch, every.batch], batches)
         served = [Prediction.from_dict(result) for result in every.results[BATCH:]]
-        single = in_turn([one.single, every.single], test[: SINGLE_REQUESTS + 1]) * 1e3
+        single = in_turn([one.single, every.single], data.articles("valid")[-SINGLE_REQUESTS - 1 :]) * 1e3
+        peaks = one.peak_megabytes(), every.peak_megabytes()
 
     rates = np.median(np.array([[len(batch)] for batch in batches[1:]]) / seconds, axis=0)
     print(f"{served[0].model} on {len(test):,} abstracts; {torch.backends.cpu.get_cpu_capability()}")
@@ -61,9 +62,9 @@ def main() -> None:
     for name, side in (("one core over Parabel", 1), (f"{len(cores)} cores over one", 2)):
         low, middle, high = np.percentile(seconds[:, side - 1] / seconds[:, side], [25, 50, 75])
         print(f"{name}: {middle:.2f} (quartiles {low:.2f} and {high:.2f})")
-    for name, service, times in zip(("one core", f"{len(cores)} cores"), (one, every), single.T, strict=True):
+    for name, peak, times in zip(("one core", f"{len(cores)} cores"), peaks, single.T, strict=True):
         middle, slow = np.percentile(times, [50, 99])
-        print(f"{name}: one request {middle:.2f} ms, 99th percentile {slow:.1f} ms; {service.megabytes:,.0f} MB")
+        print(f"{name}: one request {middle:.2f} ms, 99th percentile {slow:.1f} ms; peak {peak:,.0f} MB")
 
     tagger = Tagger.load(settings=Settings(threads=1, device="cpu"))
     print(limit(tagger.model, test[:BATCH], rates[1]))

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
-import psutil
 
 from benchmarks.label_trees import Peer
 from medleaf.article import Article
@@ -38,11 +38,9 @@ def peer_timer(peer: Peer, threshold: float) -> Callable[[Sequence[Article]], fl
 class Service:
     """Its methods give the seconds from sending a request to holding the answer's last byte."""
 
-    def __init__(self, url: str, process: psutil.Process) -> None:
-        self._address, self._process = urlsplit(url).netloc, process
+    def __init__(self, url: str, pid: int) -> None:
+        self._address, self._pid = urlsplit(url).netloc, pid
         self.results: list[dict] = []
-        self.megabytes = 0.0
-        """The most resident memory after any request."""
 
     @classmethod
     @contextmanager
@@ -54,7 +52,7 @@ class Service:
         settings = {"threads": 1 if len(cores) == 1 else "", "api_key": "", "database_url": "", "broker_url": ""}
         with serving(load_settings().home, device="cpu", **settings) as server:
             os.sched_setaffinity(0, before)
-            yield cls(server.url, psutil.Process(server.process.pid))
+            yield cls(server.url, server.process.pid)
 
     def batch(self, articles: Sequence[Article]) -> float:
         documents = [{"id": at, "title": one.title, "abstract": one.abstract} for at, one in enumerate(articles)]
@@ -64,6 +62,9 @@ class Service:
 
     def single(self, article: Article) -> float:
         return self._post("/mesh/tag", {"title": article.title, "abstract": article.abstract})[1]
+
+    def peak_megabytes(self) -> float:
+        return int(Path(f"/proc/{self._pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def _post(self, path: str, body: dict) -> tuple[dict, float]:
         content = json.dumps(body).encode()
@@ -75,5 +76,4 @@ class Service:
             answer, seconds = reply.read(), time.perf_counter() - start
         if reply.status != 200:
             raise RuntimeError(f"{path} answered {reply.status}: {answer[:300]!r}")
-        self.megabytes = max(self.megabytes, self._process.memory_info().rss / 1e6)
         return json.loads(answer), seconds

@@ -49,6 +49,7 @@ def long_lived() -> Iterator[None]:
     gc.set_threshold(young, middle, 1 << 30)
     try:
         yield
+        gc.collect()  # A frozen cycle of garbage would keep whatever it refers to.
         gc.freeze()
     finally:
         gc.set_threshold(young, middle, old)

@@ -5,7 +5,7 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -17,7 +17,8 @@ Result = TypeVar("Result")
 
 # Sums may be reordered, which lets them use vector instructions.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-_PARTS: list[Any] = []
+# Where the parts and constants are that loops import, and that Numba builds into their code.
+_SHARED_SOURCES = "runtime/*.py", "text/*.py", "mesh/tree.py", "tagger/*/*.py"
 
 
 def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -25,10 +26,7 @@ def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
     A cache that is damaged or cannot be written costs only the time to compile.
     """
-    # Numba writes a cache's index before its code. Under one name, a failure between the two would revive older code.
-    sources = b"".join(path.read_bytes() for path in sorted(_source_files(loop, set())))
-    loop.__qualname__ += f"_{zlib.crc32(sources + numba.__version__.encode()):x}"
-    function: Any = numba.njit(loop, nogil=True, **_OPTIONS)
+    function: Any = numba.njit(_versioned(loop), nogil=True, **_OPTIONS)
     uncached = function
     with suppress(RuntimeError):  # No folder is writable.
         function = numba.njit(loop, nogil=True, cache=True, **_OPTIONS)
@@ -50,15 +48,30 @@ def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 def compiled_part(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A function that only compiled code calls."""
     register_jitable(**_OPTIONS)(function)
-    _PARTS.append(function)
     return function
 
 
-def _source_files(function: Any, found: set[Path]) -> set[Path]:
-    """Its own, and those of the parts that its module imports: Numba would not notice a change in them."""
-    if (path := Path(inspect.getfile(function))) not in found:
-        found.add(path)
-        for value in function.__globals__.values():
-            if any(value is part for part in _PARTS):
-                _source_files(value, found)
-    return found
+def is_first_run() -> bool:
+    """Whether loops will have to be compiled, and can then be cached. It is true once."""
+
+    def marker() -> None:
+        pass
+
+    with suppress(RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+        function: Any = numba.njit(_versioned(marker), cache=True)
+        function()
+        return not function.stats.cache_hits
+    return False
+
+
+def _versioned(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Named for its sources: Numba notices no change in another file, and its own check can revive older code."""
+    loop.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(loop)).read_bytes(), _shared_sources()):x}"
+    return loop
+
+
+@cache
+def _shared_sources() -> int:
+    package = Path(__file__).parents[1]
+    files = sorted(file for pattern in _SHARED_SOURCES for file in package.glob(pattern))
+    return zlib.crc32(b"".join(map(Path.read_bytes, files)) + numba.__version__.encode())

@@ -48,7 +48,6 @@ class Models:
                     return_free_memory()
                 self.refresh()
 
-        log.info("loading the models; the first start also compiles, for about half a minute")
         self.refresh()
         thread = threading.Thread(target=poll, name="reload-models", daemon=True)
         thread.start()

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import subprocess
 import sys
 from ipaddress import ip_address
 
@@ -49,6 +50,7 @@ def run(settings: Settings, host: str, port: int) -> None:
         # Imported only now, so that a refused address is reported before torch has loaded.
         from medleaf.service.app import create_app
 
+        _compile_apart()
         config = uvicorn.Config(
             create_app(settings),
             log_config=None,
@@ -63,6 +65,17 @@ def run(settings: Settings, host: str, port: int) -> None:
         address, port = listener.getsockname()[:2]
         log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
         uvicorn.Server(config).run([listener])
+
+
+def _compile_apart() -> None:
+    """Fill the cache of compiled code from another process: compiling leaves 350 MB that is never given back."""
+    from medleaf.runtime.compiled import is_first_run
+
+    if is_first_run():
+        log.info("preparing the tagger for this processor, which can take half a minute, once")
+        subprocess.run(
+            [sys.executable, "-P", "-c", "import medleaf; medleaf.Tagger.load('starter')"], capture_output=True
+        )
 
 
 def _shorten_event_loop_pauses() -> None:

@@ -8,6 +8,7 @@ TEXT_COST = 1500
 COMPILED_COST = 100_000
 """About 32 abstracts. With more, threads would wait longer for each other; with fewer, overheads would show."""
 PADDED_COST = {"cpu": 320_000, "cuda": 1_600_000}
+_FEWEST_PADDED = 64  # A smaller batch is not worth a thread.
 
 
 def even_batches(lengths: Sequence[int], threads: int) -> list[list[int]]:
@@ -18,11 +19,12 @@ def even_batches(lengths: Sequence[int], threads: int) -> list[list[int]]:
     return [longest_first[first::count] for first in range(count)]
 
 
-def padded_batches(lengths: Sequence[int], most_cost: int) -> list[list[int]]:
+def padded_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[list[int]]:
     """For torch, which pads each text to its batch's longest. Only a lone text can pass `most_cost`."""
     longest_first, batches, start = _longest_first(lengths), [], 0
+    most_texts = max(_FEWEST_PADDED, ceil(len(lengths) / threads))
     while start < len(lengths):
-        size = max(1, most_cost // (lengths[longest_first[start]] + TEXT_COST))
+        size = min(most_texts, max(1, most_cost // (lengths[longest_first[start]] + TEXT_COST)))
         batches.append(longest_first[start : start + size])
         start += size
     return batches

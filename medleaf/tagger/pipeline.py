@@ -34,7 +34,7 @@ NO_SUBJECT = "its words suggest no heading"
 _LEAST_GROUNDED_SCORE = 0.1
 
 
-class _Read(NamedTuple):
+class _Part(NamedTuple):
     """What the compiled stages give for some of a batch's articles."""
 
     numbers: list[int]
@@ -68,22 +68,19 @@ class Pipeline:
         def score(batch: list[int]) -> list[tuple[int, Result]]:
             with in_python:
                 texts = self._tokenise([articles[number] for number in batch])
-            parts = list(self._read(texts, batch, articles))
+            parts = list(self._infer(texts, batch, articles, explain))
             with in_python:
                 done: dict[int, Scores | str] = dict.fromkeys(batch, NO_TEXT)
                 for part in parts:
-                    done.update(zip(part.numbers, self._decide(part, calibration, explain), strict=True))
+                    done.update(zip(part.numbers, self._decide(part, calibration), strict=True))
                 return [(number, finish(number, scores)) for number, scores in done.items()]
 
         lengths = [len(article.title) + len(article.abstract) for article in articles]
-        threads = parallel_batches()
         if isinstance(self.network, CompiledNetwork):
-            batches = even_batches(lengths, threads)
+            batches = even_batches(lengths, threads := parallel_batches())
         else:  # On a CPU, torch spreads each operation over the cores itself.
-            batches, threads = (
-                padded_batches(lengths, PADDED_COST[self._device]),
-                1 if self._device == "cpu" else threads,
-            )
+            threads = 1 if self._device == "cpu" else parallel_batches()
+            batches = padded_batches(lengths, PADDED_COST[self._device], threads)
         results = dict(chain.from_iterable(map_batches(score, batches, threads)))
         return [results[number] for number in range(len(articles))]
 
@@ -91,7 +88,9 @@ class Pipeline:
         rank, fields = self.model.featuriser.annotator.vocabulary.rank, 4 if self.model.network.config.metadata else 2
         return tokenize_all(fields_to_read(article, rank)[:fields] for article in articles)
 
-    def _read(self, texts: Texts, batch: list[int], articles: Sequence[Article]) -> Iterator[_Read]:
+    def _infer(
+        self, texts: Texts, batch: list[int], articles: Sequence[Article], explain: Container[int]
+    ) -> Iterator[_Part]:
         """The texts that have words, in one part, or in more if a GPU runs out of memory."""
         featuriser, filled = self.model.featuriser, np.flatnonzero(texts.lengths)
         # A text's metadata comes last, so its first token tells whether it has any other.
@@ -99,22 +98,23 @@ class Pipeline:
         while waiting and (chosen := waiting.pop()):
             numbers, annotated = [batch[text] for text in chosen], featuriser.annotator.annotate(texts.select(chosen))
             features, in_fixed_phrases = featuriser.features(annotated, [articles[number].year for number in numbers])
+            explained = [text for text, number in enumerate(numbers) if number in explain]
             try:
-                yield _Read(numbers, annotated, in_fixed_phrases, features.lexical, self.network(features))
+                yield _Part(numbers, annotated, in_fixed_phrases, features.lexical, self.network(features, explained))
             except torch.OutOfMemoryError:
                 if len(chosen) == 1:
                     raise
                 waiting += chosen[1::2], chosen[::2]
 
-    def _decide(self, read: _Read, calibration: Calibration | None, explain: Container[int]) -> Iterator[Scores | str]:
-        numbers, annotated, in_fixed_phrases, lexical, inferred = read
+    def _decide(self, part: _Part, calibration: Calibration | None) -> Iterator[Scores | str]:
+        numbers, annotated, in_fixed_phrases, lexical, inferred = part
         ruled = self._rules.apply(annotated, in_fixed_phrases, lexical) if self._rules else None
         scored = apply_thresholds(inferred, ruled, calibration or self.model.calibration, len(numbers))
         english, knows_terms = self._is_english(annotated), self.model.featuriser.annotator.term_count
         for text, scores in enumerate(scored):
             best = scores.best_suggested if knows_terms else scores.score.max(initial=0)
-            if numbers[text] in explain:
-                scores.explainer = Explainer(annotated, text, *inferred.attention_inputs(text))
+            if text in inferred.explained:
+                scores.explainer = Explainer(annotated, text, *inferred.explained[text])
             yield NOT_ENGLISH if not english[text] else NO_SUBJECT if best < _LEAST_GROUNDED_SCORE else scores
 
     def _is_english(self, annotated: Annotated) -> Array:

@@ -44,8 +44,8 @@ def apply_thresholds(
         for name, threshold in calibration.thresholds.items()
         if name != DESCRIPTORS and name in scores
     }
-    best = np.zeros(text_count)
-    np.maximum.at(best, candidates.owner, scores[DESCRIPTORS] * inferred.suggested * np.float64(1))
+    best = np.zeros(text_count, scores[DESCRIPTORS].dtype)
+    np.maximum.at(best, candidates.owner, scores[DESCRIPTORS] * inferred.suggested)
     order = _best_first(candidates.owner, candidates.label, scores[DESCRIPTORS])
     descriptor, score, node = (column[order] for column in (candidates.label, scores[DESCRIPTORS], inferred.node))
     spans = (slice(*span) for span in pairwise(candidates.owner.searchsorted(np.arange(text_count + 1)).tolist()))

@@ -1,5 +1,6 @@
-"""A cache of three numbers for each recent piece of text, which threads share without a lock."""
+"""A cache of three numbers for each recent piece of text. Threads may share it."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -11,22 +12,20 @@ from medleaf.text.scanner import Pieces
 
 
 class PieceCache:
-    """Indexed by the low bits of a piece's hash.
-
-    A row is the numbers, and their exclusive or with the hash. So a row that another thread has half written is a miss.
-    """
+    """Indexed by the low bits of a piece's hash. A row is the numbers and then that hash."""
 
     def __init__(self, encode: Callable[[str], tuple[int, int, int]], slots: int = 2**19) -> None:
-        self._encode, self._rows = encode, np.zeros((slots, 4), np.uint64)
+        self._encode, self._rows, self._lock = encode, np.zeros((slots, 4), np.uint64), threading.Lock()
 
     def encode(self, pieces: Pieces) -> Array:
         """[piece, 3]"""
-        words, missing = _look_up(self._rows, pieces.hash)
+        with self._lock:
+            words, missing = _look_up(self._rows, pieces.hash)
         strings = pieces.strings(missing)
-        found = {piece: self._encode(piece) for piece in set(strings)}
-        _fill(
-            self._rows, pieces.hash, missing, np.array([found[one] for one in strings], np.uint64).reshape(-1, 3), words
-        )
+        encoded = {piece: self._encode(piece) for piece in set(strings)}
+        found = np.array([encoded[piece] for piece in strings], np.uint64).reshape(-1, 3)
+        with self._lock:
+            _fill(self._rows, pieces.hash, missing, found, words)
         return words
 
 
@@ -36,20 +35,17 @@ def _look_up(cache: Array, hashes: Array) -> tuple[Array, Array]:
     for piece in range(len(hashes)):
         prefetch(cache, np.int64(hashes[min(piece + 16, len(hashes) - 1)]) & len(cache) - 1)
         slot = np.int64(hashes[piece]) & len(cache) - 1
-        check = cache[slot, 3]
         for column in range(3):
             words[piece, column] = cache[slot, column]
-            check ^= words[piece, column]
         missing[count] = piece
-        count += check != hashes[piece]
+        count += cache[slot, 3] != hashes[piece]
     return words, missing[:count]
 
 
 @compiled
 def _fill(cache: Array, hashes: Array, missing: Array, found: Array, words: Array) -> None:
-    for row in range(len(missing)):
-        slot, check = np.int64(hashes[missing[row]]) & len(cache) - 1, hashes[missing[row]]
+    for row, piece in enumerate(missing):
+        slot = np.int64(hashes[piece]) & len(cache) - 1
         for column in range(3):
-            words[missing[row], column] = cache[slot, column] = found[row, column]
-            check ^= found[row, column]
-        cache[slot, 3] = check
+            words[piece, column] = cache[slot, column] = found[row, column]
+        cache[slot, 3] = hashes[piece]

@@ -101,6 +101,7 @@ def word_hash(word: str) -> int:
     return xxh3_64_intdigest(word.encode())
 
 
+_MOST_ANCHORS = 100  # In one field. Parsing around each is slow.
 _NON = np.uint64(word_hash("non"))
 _EXCLUDING = word_hash("excluded"), word_hash("excluding")
 _ANCHORS = tuple(map(np.uint64, (*_EXCLUDING, *map(word_hash, ("age", "aged", "old", "older", "younger")))))
@@ -176,7 +177,7 @@ def _assemble(
         shared = field_flags[field]
         if shared & TITLE:
             marks = last_mark = 0
-        last_mark |= SENTENCE_START
+        last_mark, most_anchors = last_mark | SENTENCE_START, anchor_count + _MOST_ANCHORS
         meaningless = ACRONYM | CAPITALISED if shared & CASELESS else 0
         while piece < len(words) and spans[piece, 0] < field_starts[field + 1]:
             own, marks = own_flags[piece, 2] & ~meaningless, marks | last_mark
@@ -191,7 +192,7 @@ def _assemble(
                     spans[piece, 1] - spans[piece, 0],
                 )
                 starts[count], anchors[anchor_count] = spans[piece, 0], count
-                anchor_count += words[piece, 0] in _ANCHORS
+                anchor_count += words[piece, 0] in _ANCHORS and anchor_count < most_anchors
                 count, marks = count + 1, 0
             last_mark = own & (SENTENCE_START | AFTER_GAP | BRACKETED) if own & _DROPPED else 0
             piece += 1

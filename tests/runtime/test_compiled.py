@@ -1,8 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import medleaf
 
 pytestmark = pytest.mark.slow
 
@@ -46,10 +50,15 @@ def test_a_disk_that_fills_during_an_upgrade_does_not_revive_the_old_code(tmp_pa
     assert [answer("def answer(): return 1000", nearly_full), answer(None)] == [1000, 1000]
 
 
-def test_a_change_to_an_imported_part_compiles_its_caller_anew(tmp_path):
-    header = "from medleaf.runtime.compiled import *\n"
-    (tmp_path / "loop.py").write_text(f"{header}from part import part\n@compiled\ndef answer(): return part()")
-    for value in (1, 1000):
-        (tmp_path / "part.py").write_text(f"{header}@compiled_part\ndef part(): return {value}")
-        command = [sys.executable, "-B", "-c", "import loop; print(loop.answer())"]
-        assert int(subprocess.check_output(command, cwd=tmp_path)) == value
+def test_a_change_to_a_module_that_loops_import_compiles_them_anew(tmp_path):
+    shutil.copytree(
+        Path(medleaf.__file__).parent, tmp_path / "medleaf", ignore=shutil.ignore_patterns("starters", "__pycache__")
+    )
+    imports = "from medleaf.runtime.compiled import compiled\nfrom medleaf.text.new import N"
+    (tmp_path / "loop.py").write_text(f"{imports}\n@compiled\ndef answer(): return N")
+    script = "import loop, medleaf.runtime.compiled as c; print(loop.answer(), c.is_first_run())"
+    for value, expected in ((1, "1 True"), (1, "1 False"), (1000, "1000 True")):
+        (tmp_path / "medleaf" / "text" / "new.py").write_text(f"N = {value}")
+        assert (
+            subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).strip() == expected
+        )

@@ -23,9 +23,9 @@ def test_every_text_is_in_one_even_batch_of_bounded_cost(lengths, threads):
     assert all(batch and cost(batch[1:], lengths) <= COMPILED_COST for batch in batches)
 
 
-@given(all_lengths)
-def test_every_text_is_in_one_padded_batch_of_bounded_cost(lengths):
-    batches = padded_batches(lengths, 50_000)
+@given(all_lengths, st.integers(1, 8))
+def test_every_text_is_in_one_padded_batch_of_bounded_cost(lengths, threads):
+    batches = padded_batches(lengths, 50_000, threads)
     assert sorted(number for batch in batches for number in batch) == list(range(len(lengths)))
     assert all(
         len(batch) == 1 or len(batch) * (max(lengths[n] for n in batch) + TEXT_COST) <= 50_000 for batch in batches

@@ -205,10 +205,10 @@ def test_several_cores_give_the_tags_of_one(tiny_tagger):
 
 
 def test_a_batch_that_runs_out_of_memory_is_split(tiny_tagger, monkeypatch):
-    def little_memory(features):
+    def little_memory(features, explain):
         if len(features.era) > 5:
             raise torch.OutOfMemoryError
-        return on_torch(features)
+        return on_torch(features, explain)
 
     on_torch, articles = TorchNetwork(tiny_tagger.model.network, tiny_tagger.model.featuriser), make_articles(30)
     roomy = tiny_tagger.tag(articles, TagOptions(explain=True))

@@ -16,10 +16,8 @@ def test_a_cache_of_any_size_gives_what_it_caches(texts, slots):
         assert list(map(tuple, cache.encode(pieces).tolist())) == list(map(encode, pieces.strings(...)))
 
 
-def test_a_piece_is_encoded_once_unless_its_row_is_half_written():
+def test_a_piece_is_encoded_once():
     calls = []
     cache, pieces = PieceCache(lambda piece: calls.append(piece) or encode(piece), 1), Pieces(["gout gout"])
     cache.encode(pieces), cache.encode(pieces)
     assert calls == ["gout"]
-    cache._rows[0, 1] = 7
-    assert cache.encode(pieces).tolist() == [list(encode("gout"))] * 2

@@ -178,13 +178,13 @@ def layer_norm(inputs: Array, norm: Array, outputs: Array) -> None:
 @compiled_part
 def greatest_first(values: Array, limit: int) -> Array:
     """The indices of the greatest values, and of equal ones the first. Counting has no branch, and few are ranked."""
-    order = np.empty(min(len(values), limit), np.int64)
-    for one in range(len(values)):
-        rank, value = np.int32(0), values[one]
-        for other in range(len(values)):
-            rank = np.int32(
-                rank + ((values[other] > value) | ((values[other] == value) & (np.int32(other) < np.int32(one))))
-            )
+    order, keys = np.empty(min(len(values), limit), np.int64), np.empty(len(values), np.float32)
+    for one in range(len(keys)):
+        keys[one] = -np.inf if math.isnan(values[one]) else values[one]  # NaN would leave ranks unfilled.
+    for one in range(len(keys)):
+        rank, key = np.int32(0), keys[one]
+        for other in range(len(keys)):
+            rank = np.int32(rank + ((keys[other] > key) | ((keys[other] == key) & (np.int32(other) < np.int32(one)))))
         if rank < limit:
             order[rank] = one
     return order

@@ -1,6 +1,6 @@
 """`nn.network.Network`. A text's numbers stay in the processor's cache, none is padding, and the GIL is released."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -53,7 +53,7 @@ class CompiledNetwork:
         self._scorer = pack_scorer(network.scorer, network.encoder.words, featuriser.priors)
         self._reranker = pack_reranker(network.reranker, network.config.reranked)
 
-    def __call__(self, features: Features) -> Inferred:
+    def __call__(self, features: Features, explain: Sequence[int] = ()) -> Inferred:
         queries, texts = self._scorer.queries, np.arange(len(features.era))
         encoded = encode(self._encoder, features.bounds, features.words, features.flags, features.era)
         candidates = choose_candidates(self._decoder, features, encoded)
@@ -72,8 +72,8 @@ class CompiledNetwork:
                 inputs, np.hstack((encoded.attended[:, first:stop].reshape(len(texts), -1), encoded.pooled))
             )
 
-        def attention_inputs(text: int) -> tuple[Array, Array, Array]:
+        explained = {}
+        for text in explain:
             own = descriptor[candidates.bounds[text] : candidates.bounds[text + 1]]
-            return own, queries[own], encoded.states[features.bounds[text] : features.bounds[text + 1]]
-
-        return Inferred(outputs, candidates.node, candidates.row >= 0, attention_inputs)
+            explained[text] = own, queries[own], encoded.states[features.bounds[text] : features.bounds[text + 1]]
+        return Inferred(outputs, candidates.node, candidates.row >= 0, explained)

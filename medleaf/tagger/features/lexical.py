@@ -63,8 +63,29 @@ class _Tokens(NamedTuple):
     records: Array
 
 
+class _Mentioned(NamedTuple):
+    mentions: Mentions
+    nested: Array
+    reliability: Reliability
+
+
+class _Cues(NamedTuple):
+    """The first two have a row for each match, in the order of the text. The last two are those of `Statistics`."""
+
+    cue: Array
+    token: Array
+    labels: Array
+    shares: Array
+
+
+class _Ages(NamedTuple):
+    token: Array
+    stated: Array
+    groups: Array
+
+
 class _Rows(NamedTuple):
-    """The rows so far, which are `filled[0]`. `of_label` has the last one of each label, plus one."""
+    """`filled` holds one number: how many rows there are so far. `of_label` has each label's last row, plus one."""
 
     filled: Array
     of_label: Array
@@ -78,18 +99,21 @@ def lexical_features(
     """`links` is `Links.descriptors`. `age_groups` has a row for each: its descriptor, first age and end."""
     texts = annotated.texts
     phrases, token = cue_phrases(texts, annotated.words)
-    cues = *statistics.cue_index.find(phrases), token, statistics.cue_labels, statistics.cue_shares
+    cue, phrase = statistics.cue_index.find(phrases)
+    cues = _Cues(cue, token[phrase], statistics.cue_labels, statistics.cue_shares)
     aged = np.flatnonzero(texts.flagged(AGE_RANGE | AGE_AVERAGE))
-    ages = aged, texts.tokens["ages"][aged].astype(np.float64), age_groups
-    mentions = annotated.mentions, annotated.nested, reliability
+    ages = _Ages(aged, texts.tokens["ages"][aged].astype(np.float64), age_groups)
+    mentioned = _Mentioned(annotated.mentions, annotated.nested, reliability)
     tokens = _Tokens(texts.bounds, texts.owner, texts.records)
-    return _collect(tokens, mentions, cues, ages, links, len(statistics.qualifier_counts))
+    return _collect(tokens, mentioned, cues, ages, links, len(statistics.qualifier_counts))
 
 
 @compiled
-def _collect(tokens: _Tokens, mentioned: Any, cues: Any, ages: Any, links: Array, descriptors: int) -> LexicalFeatures:
-    mentions, texts = mentioned[0], len(tokens.bounds) - 1
-    most = len(mentions.start) * (1 + links.shape[1]) + len(cues[0]) + texts * len(ages[2])
+def _collect(
+    tokens: _Tokens, mentioned: _Mentioned, cues: _Cues, ages: _Ages, links: Array, descriptors: int
+) -> LexicalFeatures:
+    mentions, texts = mentioned.mentions, len(tokens.bounds) - 1
+    most = len(mentions.start) * (1 + links.shape[1]) + len(cues.cue) + texts * len(ages.groups)
     label, features = np.empty(most, np.int64), np.empty((most, FEATURES), np.float32)
     rows = _Rows(np.zeros(1, np.int64), np.zeros(len(links), np.int32), label, features)
     bounds, owner, strengths = np.zeros(texts + 1, np.int64), np.empty(most, np.int64), np.empty((most, 2), np.float32)
@@ -98,7 +122,7 @@ def _collect(tokens: _Tokens, mentioned: Any, cues: Any, ages: Any, links: Array
     cue = age = 0  # These are ordered by text.
     for text in range(texts):
         first, own = bounds[text], mention_order[mention_bounds[text] : mention_bounds[text + 1]]
-        _add_mentions(rows, first, tokens, text, mentions, mentioned[1], mentioned[2], own, mention_rows)
+        _add_mentions(rows, first, tokens, text, mentioned, own, mention_rows)
         _add_links(rows, first, links, descriptors)
         cue = _add_cues(rows, first, tokens.records, cues, cue, tokens.bounds[text + 1])
         age = _add_ages(rows, first, tokens.records, ages, age, tokens.bounds[text + 1])
@@ -143,12 +167,11 @@ def _add_mentions(
     first: int,
     tokens: _Tokens,
     text: int,
-    mentions: Mentions,
-    nested: Array,
-    reliability: Reliability,
+    mentioned: _Mentioned,
     own: Array,
     mention_rows: Array,
 ) -> None:
+    mentions, nested, reliability = mentioned
     features, begin, length = rows.features, tokens.bounds[text], tokens.bounds[text + 1] - tokens.bounds[text]
     records, uses = tokens.records, _abbreviation_uses(tokens.records[begin : begin + length])
     for one in own:
@@ -218,13 +241,13 @@ def _abbreviation_uses(tokens: Array) -> Array:
 
 
 @compiled_part
-def _add_cues(rows: _Rows, first: int, tokens: Array, cues: Any, one: int, stop: int) -> int:
+def _add_cues(rows: _Rows, first: int, tokens: Array, cues: _Cues, one: int, stop: int) -> int:
     """From the cue `one` to the first that ends at the token `stop` or later, which it gives."""
-    (found, phrase, ends, labels, shares), features = cues, rows.features
-    while one < len(found) and ends[phrase[one]] < stop:
+    (found, ends, labels, shares), features = cues, rows.features
+    while one < len(found) and ends[one] < stop:
         prefetch(labels, found[min(one + 8, len(found) - 1)])
         prefetch(shares, found[min(one + 8, len(found) - 1)])
-        row, in_title = _row(rows, first, np.int64(labels[found[one]])), tokens[ends[phrase[one]]]["flags"] & TITLE
+        row, in_title = _row(rows, first, np.int64(labels[found[one]])), tokens[ends[one]]["flags"] & TITLE
         precision, recall = np.float32(shares[found[one], 0] / 255), np.float32(shares[found[one], 1] / 255)
         features[row, _CUES] = max(features[row, _CUES], precision)
         features[row, _CUES + 1] = max(features[row, _CUES + 1], precision * in_title)
@@ -237,7 +260,7 @@ def _add_cues(rows: _Rows, first: int, tokens: Array, cues: Any, one: int, stop:
 
 
 @compiled_part
-def _add_ages(rows: _Rows, first: int, tokens: Array, ages: Any, one: int, stop: int) -> int:
+def _add_ages(rows: _Rows, first: int, tokens: Array, ages: _Ages, one: int, stop: int) -> int:
     """As `_add_cues`: whether an age group overlaps a stated range, holds an average, or is outside all ranges."""
     token, stated, groups = ages
     while one < len(token) and token[one] < stop:

@@ -43,7 +43,7 @@ def test_attention_equals_torchs_however_sharp(query_count, key_count, vectors, 
     np.testing.assert_allclose(apply_attention(*map(array, (queries, keys, values))), array(expected), atol=2e-4)
 
 
-@given(st.lists(st.integers(-3, 3), max_size=40), sizes)
+@given(st.lists(st.integers(-3, 3) | st.just(np.nan), max_size=40), sizes)
 def test_ranking_is_a_stable_sort(values, limit):
     values = np.array(values, np.float32)
     assert rank(values, limit).tolist() == np.argsort(-values, kind="stable")[:limit].tolist()

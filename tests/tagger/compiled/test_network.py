@@ -36,8 +36,7 @@ def decisions(network, featuriser, articles):
     }
     logits, links = {}, dict(zip(keys["descriptors"], zip(inferred.node, inferred.suggested, strict=True), strict=True))
     for name, output in inferred.outputs.items():
-        if name != "first_pass":  # Only training reads it.
-            logits |= zip(keys[name], output.logit.tolist(), strict=True)
+        logits |= zip(keys[name], output.logit.tolist(), strict=True)
         if output.given:
             links |= zip(keys[name], (keys[output.given[0]][cell] for cell in output.given[1]), strict=True)
     return logits, links

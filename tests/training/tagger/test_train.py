@@ -127,3 +127,8 @@ def test_headings_can_be_limited_to_the_most_frequent(tmp_path):
     given = {tag.ui for tags in tagger.tag(make_articles(100, seed=7)) for tag in tags}
     assert len(given) == 8
     assert min(counts[ui] for ui in given) == sorted(counts.values())[-8]
+
+
+def test_a_training_that_diverges_says_so(tmp_path):
+    with pytest.raises(TrainingError, match="diverged"):
+        train_tiny(tmp_path, learning_rate=1e9)
