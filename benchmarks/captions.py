@@ -36,6 +36,10 @@ def main() -> None:
         seconds = timed(lambda seed, label=label: captioner.generate(label, MAX_CAPTIONS, seed=seed), arguments.bulk)
         print(f"generate {MAX_CAPTIONS:,}, {label or 'no label'}: {MAX_CAPTIONS / median(seconds):,.0f} a second")
 
+    for wanted in (["nodule"], ["nodule", "pleural effusion", "atelectasis"]) if captioner.findings else ():
+        seconds = timed(lambda seed, w=wanted: captioner.generate(n=MAX_CAPTIONS, with_=w, seed=seed), arguments.bulk)
+        print(f"generate {MAX_CAPTIONS:,}, with {', '.join(wanted)}: {MAX_CAPTIONS / median(seconds):,.0f} a second")
+
     small: dict[str, Callable[[int], object]] = {
         "generate one": lambda seed: captioner.generate(seed=seed),
         "discriminate": lambda _: captioner.discriminate(END),

@@ -1,4 +1,4 @@
-"""Tests whether a text is a training report, without storing the reports."""
+"""Tests whether a text is a training report, or was served before, without storing any text."""
 
 import hashlib
 from collections.abc import Iterable
@@ -16,16 +16,19 @@ class BloomFilter:
     """It has one keyed hash function. Case, spacing and punctuation are ignored."""
 
     key: bytes
-    bits: bytes
+    bits: bytearray
 
     @classmethod
     def of(cls, texts: Iterable[str], key: bytes) -> "BloomFilter":
         distinct = {letters(text) for text in texts}
-        bits = bytearray(max(1, len(distinct)) * _BYTES_PER_TEXT)
+        bloom_filter = cls(key, bytearray(max(1, len(distinct)) * _BYTES_PER_TEXT))
         for text in distinct:
-            byte, mask = _bit_of(text, key, len(bits))
-            bits[byte] |= mask
-        return cls(key, bytes(bits))
+            bloom_filter.add(text)
+        return bloom_filter
+
+    def add(self, text: str) -> None:
+        byte, mask = _bit_of(letters(text), self.key, len(self.bits))
+        self.bits[byte] |= mask
 
     def __contains__(self, text: str) -> bool:
         byte, mask = _bit_of(letters(text), self.key, len(self.bits))

@@ -1,15 +1,14 @@
 """Generates, discriminates, encodes and interpolates captions."""
 
-import random
 import secrets
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
 
+from medleaf.captions.findings import mentions
+from medleaf.captions.interpolation import Interpolator
 from medleaf.captions.model import CaptionModel
+from medleaf.captions.order import Order
 from medleaf.captions.rejection_sampling import RejectionSampler
 from medleaf.captions.results import (
     DEFAULT_STEPS,
@@ -18,13 +17,16 @@ from medleaf.captions.results import (
     MAX_CAPTIONS,
     MAX_SEED,
     MAX_STEPS,
+    MAX_STREAMED,
     MAX_TEMPERATURE,
     Caption,
+    CaptionStream,
     Discrimination,
     Generation,
     InterpolationStep,
 )
-from medleaf.captions.text import Sentence, split_sentences, tidy_label
+from medleaf.captions.shorthand import read_note
+from medleaf.captions.text import Sentence, tidy_label
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError, TooLargeError
@@ -40,7 +42,9 @@ class Captioner:
         with checkpoint.loading("captions") as folder:
             self.model = CaptionModel.load(folder, device)
         self.labels = self.model.labels
+        self.findings = tuple(self.model.findings)
         self._sampler = RejectionSampler(self.model)
+        self._interpolator = Interpolator(self.model, self._sampler)
 
     @classmethod
     def load(cls, version: str | None = None, *, settings: Settings | None = None) -> "Captioner":
@@ -48,21 +52,56 @@ class Captioner:
         settings = settings or load_settings()
         return cls(Registry(settings.home).open("captions", version), prepare_device(settings))
 
-    @torch.inference_mode()
     def generate(
-        self, label: str | None = None, n: int = 1, *, temperature: float = DEFAULT_TEMPERATURE, seed: int | None = None
+        self,
+        label: str | None = None,
+        n: int = 1,
+        *,
+        with_: str | Sequence[str] = (),
+        without: str | Sequence[str] = (),
+        temperature: float = DEFAULT_TEMPERATURE,
+        seed: int | None = None,
     ) -> Generation:
-        """New captions. Without a label, each one's label is sampled from the training distribution."""
-        seed = secrets.randbits(31) if seed is None else seed
+        """The captions of `stream`, as a list."""
         _require_within("n", n, 1, MAX_CAPTIONS)
+        stream = self.stream(label, n, with_=with_, without=without, temperature=temperature, seed=seed)
+        return Generation(stream.model, stream.seed, list(stream.captions))
+
+    def stream(
+        self,
+        label: str | None = None,
+        n: int = 1,
+        *,
+        with_: str | Sequence[str] = (),
+        without: str | Sequence[str] = (),
+        temperature: float = DEFAULT_TEMPERATURE,
+        seed: int | None = None,
+    ) -> CaptionStream:
+        """`n` different new captions that assert the findings `with_` and none `without`, in constant memory.
+
+        One seed gives the same first captions for any `n`. If the model runs out, reading them raises InputError.
+        """
+        seed = secrets.randbits(31) if seed is None else seed
+        _require_within("n", n, 1, MAX_STREAMED)
         _require_within("temperature", temperature, 0, MAX_TEMPERATURE)
         _require_within("seed", seed, 0, MAX_SEED)
-        # torch uses only a seed's low 32 bits, so the rest are mixed in.
-        rng = torch.Generator().manual_seed(random.Random(seed).getrandbits(32))
-        asked = self._label_index(label)
-        wanted = self.model.arae.sample_labels(n, rng).tolist() if asked is None else [asked] * n
-        texts = {k: iter(self._sampler.generate(k, count, temperature, rng)) for k, count in Counter(wanted).items()}
-        return Generation(self.version, seed, [Caption(next(texts[k]), self._label_name(k)) for k in wanted])
+        order = Order.of(with_, without, self.findings)
+        found = self._sampler.captions(self._labels_for(order, label), order, temperature, seed)
+
+        @torch.inference_mode()
+        def captions() -> Iterator[Caption]:
+            for done in range(n):
+                if (one := next(found, None)) is None:
+                    raise InputError(
+                        f"this model wrote only {done:,} of {n:,} different new captions: "
+                        "ask for fewer captions or findings, or lower the temperature"
+                    )
+                index, text = one
+                yield Caption(
+                    self.model.vocabulary.write(text), self._label_name(index), sorted(mentions(text).asserted)
+                )
+
+        return CaptionStream(self.version, seed, captions())
 
     @torch.inference_mode()
     def discriminate(self, caption: str, label: str | None = None) -> Discrimination:
@@ -72,7 +111,8 @@ class Captioner:
         codes = model.encode(texts)
         fits = model.label_probabilities(codes)[0]
         likeliest = int(fits.argmax())
-        probability = round(float(model.discriminator(model.features(texts, codes)).exp()), 4)
+        features = model.features(texts, codes)
+        probability = round(float(model.discriminator(features).exp()), 4)
         critic_label = torch.tensor([likeliest if asked is None else asked], device=codes.device)
         return Discrimination(
             model=self.version,
@@ -82,6 +122,7 @@ class Captioner:
             likeliest_label=self._label_name(likeliest),
             label=None if asked is None else self.labels[asked],
             label_fit=None if asked is None else round(float(fits[asked]), 4),
+            reasons=model.discriminator.reasons(texts[0], features[0]),
         )
 
     @torch.inference_mode()
@@ -93,16 +134,27 @@ class Captioner:
 
     @torch.inference_mode()
     def interpolate(self, start: str, end: str, steps: int = DEFAULT_STEPS) -> list[InterpolationStep]:
-        """The model's captions at even steps from one code to the other. The two ends are generated too."""
+        """The model's captions at even steps from one code to the other. The ends restate the two texts."""
         _require_within("steps", steps, 2, MAX_STEPS)
-        first, last = self.model.encode([_sentences("start", start), _sentences("end", end)])
         positions = [step / (steps - 1) for step in range(steps)]
-        texts = self._sampler.decode(_slerp(first, last, positions), torch.Generator().manual_seed(0))
-        labels = self.model.label_probabilities(self.model.encode([split_sentences(text) for text in texts])).argmax(1)
+        texts = self._interpolator.path(_sentences("start", start), _sentences("end", end), positions)
+        labels = self.model.label_probabilities(self.model.encode(texts)).argmax(1)
         return [
-            InterpolationStep(round(position, 4), text, self._label_name(label))
+            InterpolationStep(round(position, 4), self.model.vocabulary.write(text), self._label_name(label))
             for position, text, label in zip(positions, texts, labels.tolist(), strict=True)
         ]
+
+    def _labels_for(self, order: Order, label: str | None) -> list[int]:
+        """The label asked for, or else all that can meet the order."""
+        asked = self._label_index(label)
+        conflicts = {
+            index: order.conflict_with(name, self.labels)
+            for index, name in enumerate(self.labels)
+            if asked in (None, index)
+        }
+        if conflicts and all(conflicts.values()):
+            raise InputError("; ".join(filter(None, conflicts.values())))
+        return [index for index, conflict in conflicts.items() if not conflict] or [0]
 
     def _label_index(self, label: str | None) -> int | None:
         if label is None:
@@ -121,7 +173,7 @@ class Captioner:
 def _sentences(field: str, text: str) -> list[Sentence]:
     if len(text) > MAX_CAPTION_CHARS:
         raise TooLargeError(f"{field} holds {len(text):,} characters; the limit is {MAX_CAPTION_CHARS:,}")
-    if not (sentences := split_sentences(text)):
+    if not (sentences := read_note(text)):
         raise InputError(f"{field} holds no words")
     return sentences
 
@@ -129,10 +181,3 @@ def _sentences(field: str, text: str) -> list[Sentence]:
 def _require_within(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise InputError(f"{name} must be from {least} to {most:,}")
-
-
-def _slerp(first: Tensor, last: Tensor, positions: list[float]) -> Tensor:
-    """Spherical linear interpolation between two unit vectors."""
-    angle = (first @ last).clamp(-1, 1).acos().clamp(1e-3, torch.pi - 1e-3)
-    fractions = first.new_tensor(positions).unsqueeze(1)
-    return F.normalize(((1 - fractions) * angle).sin() * first + (fractions * angle).sin() * last, dim=1)

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from medleaf.captions.domain import FUNCTION_WORDS, DomainVocabulary, is_domain_specific
 from medleaf.captions.networks import Architecture, Decoder, by_length
-from medleaf.captions.text import UNK, Sentence, words
+from medleaf.captions.text import UNK, Sentence, clauses, words
 from medleaf.captions.vocabulary import BOUNDARY, PAD, UNKNOWN, Vocabulary
 
 _FEATURES = 22
@@ -22,6 +22,17 @@ _UNITS = 6
 _MAX_REPEAT_PERIOD = 16
 _MAX_LOG_RATIO = 5.0
 """In nats. Clipping keeps one rare word from dominating a sentence's score."""
+_MIN_FLUENT_LOG_RATIO = -1.0
+_GROUPS = {
+    "wording": slice(0, 7),
+    "order": slice(7, 9),
+    "vocabulary": slice(9, 14),
+    "repetition": slice(16, 21),
+    "critic": slice(21, 22),
+}
+"""The columns of `features` that each reason stands for. The two for length are no fault of a text."""
+_MIN_GAIN = 0.2
+_QUOTED_CHARS = 60
 
 
 class OrderModel(nn.Module):
@@ -80,6 +91,42 @@ class Discriminator(nn.Module):
         ]
         return torch.cat([critic_scores.new_tensor(rows), critic_scores.unsqueeze(1)], dim=1)
 
+    @torch.no_grad()
+    def fluent(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """The sentences in which no token is much less likely than it would be out of context."""
+        ratios = self._log_ratios(sentences)
+        return [sentence for sentence, row in zip(sentences, ratios, strict=True) if min(row) > _MIN_FLUENT_LOG_RATIO]
+
+    def reasons(self, text: Sequence[Sentence], features: Tensor) -> list[str]:
+        """The groups of features that cost a text most, found by raising each in turn to a good value."""
+        good = torch.maximum(features, self.centre + self.spread / 2)
+        raised = features.repeat(len(_GROUPS), 1)
+        for row, columns in zip(raised, _GROUPS.values(), strict=True):
+            row[columns] = good[columns]
+        own = float(self(features.unsqueeze(0)))
+        gains = dict(zip(_GROUPS, (self(raised) - own).tolist(), strict=True))
+        ranked = sorted(gains, key=gains.__getitem__, reverse=True)
+        weighty = [group for group in ranked if gains[group] >= max(_MIN_GAIN, gains[ranked[0]] / 3)]
+        return [self._explain(group, text) for group in weighty or (ranked[:1] if own < math.log(0.5) else [])]
+
+    def _explain(self, group: str, text: Sequence[Sentence]) -> str:
+        if group == "wording":
+            ratios = dict(zip(text, map(fmean, self._log_ratios(text)), strict=True))
+            return f"Reports seldom word things like {_quoted(min(ratios, key=ratios.__getitem__))}."
+        if group == "order":
+            scores = dict(zip(text, self._order_scores(text), strict=True))
+            return f"The words seem out of order in {_quoted(min(scores, key=scores.__getitem__))}."
+        if group == "vocabulary":
+            tokens = dict.fromkeys(word for sentence in text for word in words(sentence))
+            if foreign := [word for word in tokens if is_domain_specific(word) and word not in self.domain]:
+                return (
+                    f"It has words that chest X-ray reports rarely use: {', '.join(_quoted([w]) for w in foreign[:5])}."
+                )
+            return "Few of its words are about a chest X-ray."
+        return (
+            "It repeats words or phrases." if group == "repetition" else "As a whole it is unlike the training reports."
+        )
+
     def _log_ratios(self, sentences: Sequence[Sentence]) -> list[list[float]]:
         """For each known token of each sentence, the log ratio of its language-model to its unigram probability."""
         rows = [self.vocabulary.encode([sentence]) for sentence in sentences]
@@ -92,11 +139,13 @@ class Discriminator(nn.Module):
         return ratios
 
     def _order_scores(self, sentences: Sequence[Sentence]) -> list[float]:
-        rows = [self.vocabulary.encode([words(sentence)]) for sentence in sentences]
-        scores = self.unigram.new_empty(len(rows))
-        for indices, ids in by_length(rows, scores.device):
+        """A sentence is in order as a whole or, like "Heart normal, no effusion", clause by clause."""
+        phrases = list(dict.fromkeys(each for sentence in sentences for each in (words(sentence), *clauses(sentence))))
+        scores = self.unigram.new_empty(len(phrases))
+        for indices, ids in by_length([self.vocabulary.encode([each]) for each in phrases], scores.device):
             scores[indices] = self.order_model(ids).asinh()
-        return scores.tolist()
+        score = dict(zip(phrases, scores.tolist(), strict=True))
+        return [max(score[words(each)], min(score[clause] for clause in clauses(each))) for each in sentences]
 
     def _domain_features(self, text: Sequence[Sentence]) -> list[float]:
         """The shares of content words that are in the domain vocabulary, and that are specific to any domain."""
@@ -114,6 +163,11 @@ class Discriminator(nn.Module):
             math.log(count),
             -math.log(count),
         ]
+
+
+def _quoted(tokens: Sequence[str]) -> str:
+    line = " ".join(tokens).replace(UNK, "XXXX").replace(" ,", ",")
+    return f'"{line[:_QUOTED_CHARS]}{"…" if len(line) > _QUOTED_CHARS else ""}"'
 
 
 def _likelihood_features(ratios: list[list[float]]) -> list[float]:

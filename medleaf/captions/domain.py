@@ -9,6 +9,8 @@ FUNCTION_WORDS = frozenset(
 )
 EVERYDAY_WORDS = frozenset((files(__package__) / "everyday_words.txt").read_text(encoding="utf-8").split())
 """A model-written list of words that are specific to no domain."""
+_CHEST_WORDS = (files(__package__) / "chest_words.txt").read_text(encoding="utf-8").split()
+"""A model-written list of terms of chest radiology that a few thousand reports may lack."""
 
 _STEM_LETTERS = 6
 
@@ -18,10 +20,10 @@ def is_domain_specific(word: str) -> bool:
 
 
 class DomainVocabulary:
-    """The domain-specific words of a vocabulary, matched by stem."""
+    """The domain-specific words of a vocabulary and of chest radiology, matched by stem."""
 
     def __init__(self, known_words: Iterable[str]) -> None:
-        self._stems = {_stem(word) for word in known_words if is_domain_specific(word)}
+        self._stems = {_stem(word) for word in (*known_words, *_CHEST_WORDS) if is_domain_specific(word)}
 
     def __contains__(self, word: str) -> bool:
         return is_domain_specific(word) and _stem(word) in self._stems

@@ -1,91 +1,150 @@
-"""Decodes codes into captions and rejects those that may not be served. Every served caption comes from here."""
+"""Generates captions to an order, and rejects those that may not be served."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+from random import Random
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from medleaf.captions.bloom_filter import BloomFilter
+from medleaf.captions.domain import FUNCTION_WORDS
+from medleaf.captions.findings import mentions, plainly_asserted, sentence_mentions, sizes
 from medleaf.captions.model import CaptionModel
+from medleaf.captions.order import Order, ruled_out_by
 from medleaf.captions.sampling import Sampler
 from medleaf.captions.text import Sentence, garbled, well_formed
-from medleaf.errors import InputError
 
 _MIN_LABEL_PROBABILITY = 0.9
-_STRICT_ROUNDS = 12
-_LENIENT_ROUNDS = 8
-_EXTRA_SAMPLES = 8
-_CANDIDATES_PER_CODE = 16
-_JITTER = 0.3
-
-
-@dataclass(frozen=True, slots=True)
-class _Candidate:
-    index: int
-    sentences: list[Sentence]
-    text: str
+_FIRST_ROUNDS = (8, 16, 32, 64, 128)
+_LARGEST_ROUND = 256
+_LOW_YIELD = 0.15
+_LEVELS = 5
+_NOISE_PER_LEVEL = 0.12
+_TEMPERATURE_PER_LEVEL = 0.2
+_PATIENCE = 1024
+"""Samples in a row that give nothing, after which a stream ends."""
+_SERVED_BYTES = 1 << 21
+"""Of the filter of captions served. After 100,000 it takes one new caption in 170 for a duplicate."""
 
 
 class RejectionSampler:
+    """Each stream has random numbers of its own and rounds of fixed sizes, so nothing depends on how much is read."""
+
     def __init__(self, model: CaptionModel) -> None:
         self._model = model
         self._sampler = Sampler(model.arae.decoder, model.arae.shape.max_tokens)
 
-    def generate(self, label: int, n: int, temperature: float, rng: torch.Generator) -> list[str]:
-        """`n` different captions, each of which the label head classifies as `label`.
-
-        The last rounds allow duplicates, a higher temperature and a less certain label, but never a training report.
-        """
-        model = self._model
-        found: list[str] = []
-        tried: set[str] = set()
-        for attempt in range(_STRICT_ROUNDS + _LENIENT_ROUNDS):
-            strict = attempt < _STRICT_ROUNDS
-            count = _EXTRA_SAMPLES + int((n - len(found)) * min(1 + attempt / 2, 4))
-            labels = torch.full((count,), label, device=model.arae.device)
-            codes = model.arae.sample_codes(labels, rng)
-            if strict:
-                # Filtering the codes first saves decoding them.
-                on_label = model.label_probabilities(codes)[:, label] >= _MIN_LABEL_PROBABILITY
-                candidates = self._candidates(codes[on_label], labels[on_label], temperature, rng)
-                candidates = list({one.text: one for one in candidates if one.text not in tried}.values())
-                tried.update(candidate.text for candidate in candidates)
+    def captions(
+        self, labels: Sequence[int], order: Order, temperature: float, seed: int
+    ) -> Iterator[tuple[int, list[Sentence]]]:
+        """Different captions, each with one of `labels` drawn by its share of training, until no more can be found."""
+        random, served = Random(seed), BloomFilter(b"", bytearray(_SERVED_BYTES))
+        additions = {name: self._sentences(name, order, temperature, _rng(seed, name)) for name in order.wanted}
+        streams = {k: self._labelled(k, order, additions, served, temperature, _rng(seed, k)) for k in labels}
+        shares = self._model.arae.label_shares.tolist()
+        while streams:
+            (label,) = random.choices(list(streams), [shares[k] for k in streams])
+            if sentences := next(streams[label], None):
+                yield label, sentences
             else:
-                candidates = self._candidates(codes, labels, max(temperature, 1.0), rng)
-            probabilities = model.label_probabilities(model.encode([candidate.sentences for candidate in candidates]))
+                del streams[label]
+
+    def decode(
+        self, codes: Tensor, labels: Tensor, temperature: float, rng: torch.Generator, noise: float = 0.0
+    ) -> list[list[Sentence]]:
+        """Each code's well-formed sentences, or none if one is garbled. The codes first move by `noise`."""
+        if noise:
+            step = F.normalize(torch.randn(codes.shape, generator=rng), dim=1).to(codes.device)
+            codes = F.normalize(codes + step * noise, dim=1)
+        rows = self._sampler.sample(self._model.arae.condition(codes, labels), temperature, rng)
+        texts = (well_formed(self._model.vocabulary.decode(ids)) for ids in rows)
+        return [[] if any(map(garbled, text)) else text for text in texts]
+
+    def _labelled(
+        self,
+        label: int,
+        order: Order,
+        additions: dict[str, Iterator[Sentence]],
+        served: BloomFilter,
+        temperature: float,
+        rng: torch.Generator,
+    ) -> Iterator[list[Sentence]]:
+        """A round that yields little raises the level: more noise on the codes, and a higher temperature."""
+        model, level, fruitless = self._model, 0, 0
+        ruled_out = ruled_out_by(model.labels[label], model.labels) if model.labels else frozenset()
+        for size in _round_sizes():
+            labels = torch.full((size,), label, device=model.arae.device)
+            heat = max(temperature, level * _TEMPERATURE_PER_LEVEL)
+            texts = []
+            for own in self.decode(model.arae.sample_codes(labels, rng), labels, heat, rng, level * _NOISE_PER_LEVEL):
+                text = _completed(own, order, additions)
+                if text and mentions(text).asserted.isdisjoint(ruled_out):
+                    texts.append(text)
+            probabilities = model.label_probabilities(model.encode(texts))
+            strict = level < _LEVELS
             fits = probabilities[:, label] >= _MIN_LABEL_PROBABILITY if strict else probabilities.argmax(1) == label
-            found += [candidate.text for candidate, fit in zip(candidates, fits.tolist(), strict=True) if fit]
-            if len(found) >= n:
-                return found[:n]
-        raise InputError(
-            f"this model wrote only {len(found)} of {n} new captions: ask for fewer, or lower the temperature"
-        )
+            found = 0
+            for text, fit in zip(texts, fits.tolist(), strict=True):
+                # The check for copies comes last, on the exact text that is served.
+                if (
+                    fit
+                    and (written := model.vocabulary.write(text)) not in served
+                    and written not in model.report_filter
+                ):
+                    served.add(written)
+                    found += 1
+                    yield text
+            if strict and size == _LARGEST_ROUND and found < _LOW_YIELD * size:
+                level += 1
+            fruitless = 0 if found or strict else fruitless + size
+            if fruitless >= _PATIENCE:
+                return
 
-    def decode(self, codes: Tensor, rng: torch.Generator) -> list[str]:
-        """For each code, the caption whose own code is nearest to it, out of several sampled around it."""
-        model = self._model
-        labels = model.label_probabilities(codes).argmax(1)
-        texts: dict[int, str] = {}
-        for attempt in range(_LENIENT_ROUNDS):
-            indices = [i for i in range(len(codes)) if i not in texts for _ in range(_CANDIDATES_PER_CODE)]
-            jitter = F.normalize(torch.randn(len(indices), codes.size(1), generator=rng), dim=1).to(codes.device)
-            nearby = F.normalize(codes[indices] + jitter * _JITTER * (1 + attempt), dim=1)
-            candidates = self._candidates(nearby, labels[indices], 0.3 + 0.1 * attempt, rng)
-            targets = [indices[candidate.index] for candidate in candidates]
-            similarity = (model.encode([candidate.sentences for candidate in candidates]) * codes[targets]).sum(1)
-            for best in similarity.argsort(descending=True, stable=True).tolist():
-                texts.setdefault(targets[best], candidates[best].text)
-            if len(texts) == len(codes):
-                return [texts[i] for i in range(len(codes))]
-        raise InputError("this model can write no new caption between these two")
+    def _sentences(self, finding: str, order: Order, temperature: float, rng: torch.Generator) -> Iterator[Sentence]:
+        """Fluent sentences that plainly assert a finding. None comes twice in a round, which evens out their use."""
+        model, fruitless = self._model, 0
+        for size in _round_sizes():
+            codes = model.sample_finding_codes(finding, 2 * size, rng)
+            decoded = self.decode(codes, model.label_probabilities(codes).argmax(1), temperature, rng)
+            plain = [
+                sentence
+                for sentence in dict.fromkeys(sentence for text in decoded for sentence in text)
+                if finding in plainly_asserted(sentence)
+                and sentence_mentions(sentence).possible.isdisjoint(order.excluded)
+                and not _is_blend(sentence)
+            ]
+            yield from (fluent := model.discriminator.fluent(plain))
+            fruitless = 0 if fluent else fruitless + len(codes)
+            if fruitless >= _PATIENCE:
+                return
 
-    def _candidates(self, codes: Tensor, labels: Tensor, temperature: float, rng: torch.Generator) -> list[_Candidate]:
-        """Decode and clean. The check for copies comes last, on the exact text that would be served."""
-        model, candidates = self._model, []
-        for i, ids in enumerate(self._sampler.sample(model.arae.condition(codes, labels), temperature, rng)):
-            sentences = well_formed(model.vocabulary.decode(ids))
-            if not sentences or any(map(garbled, sentences)):
-                continue
-            if (text := model.vocabulary.write(sentences)) not in model.report_filter:
-                candidates.append(_Candidate(i, sentences, text))
-        return candidates
+
+def _completed(own: list[Sentence], order: Order, additions: dict[str, Iterator[Sentence]]) -> list[Sentence]:
+    """A sampled caption with the wanted findings that it lacks, or nothing if it cannot meet the order."""
+    if not own:
+        return []
+    added: list[Sentence] = []
+    usable = order.compose(own, ()) if order.wanted else own
+    for name in order.wanted:
+        if name in order.missing_from([*usable, *added]) and (sentence := next(additions[name], None)):
+            added.append(sentence)
+    text = order.compose(own, added)
+    return [] if order.missing_from(text) else text
+
+
+def _is_blend(sentence: Sentence) -> bool:
+    """A code between two sentences can give a term twice, or two sizes for one finding."""
+    stems = [word[:7].removesuffix("s") for word in sentence if len(word) > 3 and word not in FUNCTION_WORDS]
+    return len(set(stems)) < len(stems) or len(sizes(sentence)) > len(sentence_mentions(sentence).asserted)
+
+
+def _round_sizes() -> Iterator[int]:
+    """Small at first, so that one caption comes quickly."""
+    return chain(_FIRST_ROUNDS, repeat(_LARGEST_ROUND))
+
+
+def _rng(seed: int, stream: int | str) -> torch.Generator:
+    # torch uses only a seed's low 32 bits, so the rest are mixed in.
+    return torch.Generator().manual_seed(Random(f"{seed} {stream}").getrandbits(32))

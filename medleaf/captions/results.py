@@ -1,8 +1,10 @@
 """The captioner's limits and result types. Importing this does not import torch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 MAX_CAPTIONS = 1000
+MAX_STREAMED = 1_000_000
 MAX_CAPTION_CHARS = 5000
 """Several times the longest report in Open-i."""
 MAX_ENCODED = 256
@@ -17,10 +19,11 @@ DEFAULT_STEPS = 7
 
 @dataclass(frozen=True, slots=True)
 class Caption:
-    """`label` is None for an unconditional model."""
+    """`label` is None for an unconditional model. `findings` are those that the text asserts, by Medleaf's rules."""
 
     text: str
     label: str | None
+    findings: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,15 @@ class Generation:
     model: str
     seed: int
     captions: list[Caption]
+
+
+@dataclass(frozen=True, slots=True)
+class CaptionStream:
+    """A `Generation` whose captions are made as they are read."""
+
+    model: str
+    seed: int
+    captions: Iterator[Caption]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +55,8 @@ class Discrimination:
     likeliest_label: str | None
     label: str | None
     label_fit: float | None
+    reasons: list[str]
+    """What counted against the text, the weightiest first. A fake has at least one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,11 @@ def words(sentence: Sentence) -> Sentence:
     return tuple(token for token in sentence if token not in PUNCTUATION)
 
 
+def clauses(sentence: Sentence) -> list[Sentence]:
+    """The runs of words between a sentence's commas, colons and semicolons."""
+    return [tuple(run) for is_mark, run in groupby(sentence, key=PUNCTUATION.__contains__) if not is_mark]
+
+
 def letters(text: str) -> str:
     """What is left of a text without case, spacing and punctuation. Two texts with the same letters are copies."""
     return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKC", text).casefold())

@@ -3,11 +3,20 @@
 import json
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from medleaf.captions.results import DEFAULT_STEPS, DEFAULT_TEMPERATURE, MAX_CAPTIONS, MAX_STEPS, MAX_TEMPERATURE
+from medleaf.captions.results import (
+    DEFAULT_STEPS,
+    DEFAULT_TEMPERATURE,
+    MAX_STEPS,
+    MAX_STREAMED,
+    MAX_TEMPERATURE,
+    Generation,
+)
+from medleaf.errors import InputError
 
 if TYPE_CHECKING:
     from medleaf.captions.captioner import Captioner
@@ -17,25 +26,57 @@ app = typer.Typer(no_args_is_help=True, help="Generate, discriminate, encode and
 Model = Annotated[str | None, typer.Option("--model", help="A version from `medleaf models list`. Default: current.")]
 Label = Annotated[str | None, typer.Option(help="For the starter: normal, cardiomegaly or other.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print what the REST API would answer.")]
+_FORMATS: dict[str, Literal["txt", "csv", "jsonl"]] = {"": "txt", ".txt": "txt", ".csv": "csv", ".jsonl": "jsonl"}
 
 
 @app.command()
 def generate(
     label: Label = None,
-    n: Annotated[int, typer.Option("--n", "-n", help=f"How many, up to {MAX_CAPTIONS:,}.")] = 1,
+    with_: Annotated[
+        list[str] | None,
+        typer.Option("--with", help="A finding to assert, from `medleaf captions labels`. Repeatable."),
+    ] = None,
+    without: Annotated[list[str] | None, typer.Option(help="A finding to leave out or deny. Repeatable.")] = None,
+    n: Annotated[int, typer.Option("--n", "-n", help=f"How many, up to {MAX_STREAMED:,}.")] = 1,
     temperature: Annotated[float, typer.Option(help=f"From 0 to {MAX_TEMPERATURE:g}.")] = DEFAULT_TEMPERATURE,
-    seed: Annotated[int | None, typer.Option(help="The same seed gives the same captions.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same first captions.")] = None,
+    format: Annotated[
+        Literal["txt", "csv", "jsonl"] | None,
+        typer.Option("--format", "-f", case_sensitive=False, help="Default: by the output's suffix, or txt."),
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
     model: Model = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print new captions, one a line. They are synthetic, and not for clinical use."""
-    generation = _load(model).generate(label, n, temperature=temperature, seed=seed)
-    if as_json:
-        print(json.dumps(asdict(generation)))
-        return
-    print(f"model {generation.model}, seed {generation.seed}", file=sys.stderr)
-    for caption in generation.captions:
-        print(caption.text)
+    """Write new captions, one a line or as a data set. They are synthetic, and not for clinical use."""
+    from medleaf.captions.export import write_captions
+    from medleaf.cli.output import destination
+
+    output = None if output == Path("-") else output
+    suffix = output.suffix.lower() if output else ""
+    if as_json and format:
+        raise InputError("give --json or --format, not both")
+    if not (as_json or format or suffix in _FORMATS):
+        raise InputError(f"cannot tell a format from the name {output}; add --format txt|csv|jsonl")
+    captioner = _load(model)
+    make = captioner.generate if as_json else captioner.stream
+    made = make(label, n, with_=with_ or (), without=without or (), temperature=temperature, seed=seed)
+    with destination(output) as out:
+        if isinstance(made, Generation):
+            out.write(json.dumps(asdict(made)).encode() + b"\n")
+            return
+        print(f"model {made.model}, seed {made.seed}", file=sys.stderr)
+        if (format := format or _FORMATS[suffix]) == "txt":
+            out.writelines(f"{caption.text}\n".encode() for caption in made.captions)
+        else:
+            write_captions(made, format, out)
+
+
+@app.command()
+def labels(model: Model = None) -> None:
+    """Print the labels and the findings that captions can be ordered by."""
+    captioner = _load(model)
+    print(f"labels: {', '.join(captioner.labels) or 'none'}\nfindings: {', '.join(captioner.findings) or 'none'}")
 
 
 @app.command()
@@ -52,6 +93,8 @@ def discriminate(
         return
     answer = "real" if result.real else "fake"
     print(f"{answer}: probability of being real {result.probability:.2f}, critic's score {result.critic_score:.2f}")
+    for reason in result.reasons:
+        print(f"against it: {reason}")
     if result.label:
         print(f"fit to {result.label}: {result.label_fit:.2f}; likeliest label: {result.likeliest_label}")
 

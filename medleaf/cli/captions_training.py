@@ -48,7 +48,7 @@ def evaluate(
     model: Model = None,
     split: Annotated[Literal["test", "valid"], typer.Option(help="The reports to score on.")] = "test",
     compare: Annotated[
-        bool, typer.Option("--compare", help="Add the paper's comparison, which trains two more models.")
+        bool, typer.Option("--compare", help="Add the comparisons, which train two more models.")
     ] = False,
     off_topic: Annotated[
         Path | None, typer.Option(help="A file of texts, one a line, that the discriminator should reject.")
@@ -79,7 +79,7 @@ def evaluate(
     tables = evaluation.evaluate(captioner, corpus, split, lines)
     if compare:
         config = TypeAdapter(Config).validate_python(checkpoint.manifest.settings)
-        tables["The paper's comparison"] = comparison.compare(captioner.model, config, corpus, split, settings.home)
+        tables |= comparison.compare(captioner, config, corpus, split, settings.home)
     if as_json:
         print(json.dumps({"model": checkpoint.version, "split": split, "tables": tables}))
     else:

@@ -70,6 +70,7 @@ class Backend:
         self.files = ThreadPool(4)
         """For reading uploads and writing results, which take long enough to hold up the queries."""
         self.exports = ThreadPool(4)
+        self.caption_exports = ThreadPool(2)
         self._broker = Broker(settings) if settings.broker_url else None
         self._messages = ThreadPool(4)
         context, sweep = Context(self.database, tagger), settings.sweep_seconds

@@ -3,7 +3,8 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,13 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medleaf import Captioner
-from medleaf.captions.bloom_filter import BloomFilter
-from medleaf.captions.rejection_sampling import RejectionSampler
+from medleaf.captions import rejection_sampling
+from medleaf.captions.shorthand import read_note
 from medleaf.captions.text import split_sentences
 from medleaf.checkpoints.checkpoint import Checkpoint
 from medleaf.errors import CheckpointError, InputError, TooLargeError
 
 CPU = torch.device("cpu")
+DENIAL = re.compile(r"\b(no|not|without|negative|free of|clear of)\b")
 NORMAL = "The heart size is normal. The lungs are clear. No pleural effusion or pneumothorax."
 OTHER = "The heart size is normal. There is a calcified granuloma in the left lower lobe. No pleural effusion."
 
@@ -37,22 +39,67 @@ def test_captions_read_as_report_text(captioner, temperature):
 
 
 @pytest.mark.parametrize(
-    "sample",
+    "served",
     [
-        lambda sampler, codes, rng: sampler.generate(0, 50, 0.1, rng),
-        lambda sampler, codes, rng: sampler.decode(codes, rng),
+        lambda captioner: texts(captioner.generate(n=50, seed=1)),
+        lambda captioner: texts(captioner.generate(n=50, with_="nodule", seed=1)),
+        lambda captioner: [step.text for step in captioner.interpolate(NORMAL, OTHER, 4)],
     ],
-    ids=["generate", "interpolate"],
+    ids=["generate", "with a finding", "interpolate"],
 )
-def test_a_training_report_is_never_served(captioner, sample):
-    def served(report_filter):
-        sampler = RejectionSampler(replace(captioner.model, report_filter=report_filter))
-        return sample(sampler, torch.tensor(captioner.encode([NORMAL, OTHER])), torch.Generator().manual_seed(1))
+def test_a_training_report_is_never_served(captions_checkpoint, served):
+    captioner = Captioner(captions_checkpoint, CPU)
+    reports = served(captioner)
+    for report in reports:
+        captioner.model.report_filter.add(report.upper())
+    assert not set(reports) & set(served(captioner))
 
-    reports = served(BloomFilter.of([], b"key"))
-    assert not set(reports) & set(served(BloomFilter.of(map(str.upper, reports), b"key")))
-    with pytest.raises(InputError, match=r"only 0 of 50|no new caption"):
-        served(BloomFilter(b"key", b"\xff"))
+
+def test_a_model_that_runs_out_says_so(captions_checkpoint, monkeypatch):
+    monkeypatch.setattr(rejection_sampling, "_LARGEST_ROUND", 8)
+    monkeypatch.setattr(rejection_sampling, "_PATIENCE", 16)
+    captioner = Captioner(captions_checkpoint, CPU)
+    stream = captioner.stream("normal", 5000, seed=0).captions
+    next(stream)
+    bits = captioner.model.report_filter.bits
+    bits[:] = b"\xff" * len(bits)
+    with pytest.raises(InputError, match="only 1 of 5,000"):
+        next(stream)
+    with pytest.raises(InputError, match="no new caption"):
+        captioner.interpolate(NORMAL, OTHER)
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "normal"}, {"with_": ["nodule", "scarring"], "without": "opacity"}])
+def test_more_captions_begin_with_the_same_ones(captioner, options):
+    many = list(islice(captioner.stream(n=100_000, seed=9, **options).captions, 60))
+    assert len({caption.text for caption in many}) == 60
+    for n in (1, 3, 5, 40):
+        assert captioner.generate(n=n, seed=9, **options).captions == many[:n]
+
+
+def test_every_finding_on_offer_can_be_ordered(captioner):
+    assert len(captioner.findings) >= 12
+    for name in captioner.findings:
+        assert all(name in caption.findings for caption in captioner.generate(n=2, with_=name, seed=0).captions)
+
+
+def test_an_order_is_met_in_the_text_itself(captioner):
+    for text in texts(captioner.generate(n=60, with_=["pleural effusion", "nodule"], without="atelectasis", seed=2)):
+        denials, others = (
+            [s for s in text.lower().split(". ") if bool(DENIAL.search(s)) is no] for no in (True, False)
+        )
+        assert "nodule" in " ".join(others), text
+        assert re.search("effusion|pleural fluid", " ".join(others)), text
+        assert "atelecta" not in " ".join(others), text
+        assert not [s for s in denials if re.match(r"(there is )?no (large )?(pleural )?effusion", s)], text
+
+
+def test_a_label_and_findings_go_together(captioner):
+    captions = captioner.generate("cardiomegaly", 5, with_="granuloma", seed=0).captions
+    assert all(caption.label == "cardiomegaly" and "granuloma" in caption.findings for caption in captions)
+    assert {caption.label for caption in captioner.generate(n=20, with_="cardiomegaly", seed=0).captions} == {
+        "cardiomegaly"
+    }
 
 
 def test_captions_are_distinct_and_state_their_label(captioner):
@@ -91,6 +138,10 @@ def test_the_seed_that_was_chosen_repeats_the_answer(captioner):
     ("options", "message"),
     [
         ({"label": "flu"}, "normal, cardiomegaly, other"),
+        ({"with_": "flu"}, "with: 'flu' is unknown; the findings are .*atelectasis.*nodule.*pleural effusion"),
+        ({"label": "normal", "with_": "nodule"}, "labelled normal can have nodule"),
+        ({"label": "other", "with_": "cardiomegaly"}, "labelled other can have cardiomegaly"),
+        ({"label": "cardiomegaly", "without": "cardiomegaly"}, "can be without cardiomegaly"),
         ({"n": 0}, "n must"),
         ({"n": 1001}, "n must"),
         ({"temperature": -1}, "temperature"),
@@ -114,6 +165,9 @@ def test_a_bad_option_is_named(captioner, options, message):
         ("qzx vbnm wrtp", False),
         ("SMALL RIGHT PLEURAL EFFUSION", True),
         ("the heart is enlarged", True),
+        ("Normal CXR", True),
+        ("RUL opacity, no CHF", True),
+        ("Heart normal\nLungs clear\nNo PTX", True),
         ("effusion small is there pleural a", False),
         ("No pleural effusion pleural effusion", False),
         ("There is no bread in the cupboard", False),
@@ -125,6 +179,19 @@ def test_the_discriminator_tells_reports_from_fakes(captioner, text, real):
     result = captioner.discriminate(text)
     assert result.real is real
     assert (result.probability >= 0.5) is real
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("The pancakes are with syrup", 'rarely use: "pancakes"'),
+        ("The lungs are clear. Effusion small is there pleural a.", '"effusion small is there pleural a"'),
+        ("No pleural effusion. No pleural effusion. No pleural effusion.", "repeats"),
+    ],
+)
+def test_a_verdict_says_what_counted_against_a_text(captioner, text, reason):
+    assert reason in " ".join(captioner.discriminate(text).reasons)
+    assert captioner.discriminate(OTHER).reasons == []
 
 
 def test_capitals_and_the_final_stop_change_no_result(captioner):
@@ -143,8 +210,10 @@ def test_a_label_changes_the_fit_and_not_the_probability(captioner):
 @settings(max_examples=40, deadline=None)
 @given(st.text(max_size=80))
 def test_any_text_gets_a_probability_or_a_clear_refusal(captioner, text):
-    if split_sentences(text):
-        assert 0 <= captioner.discriminate(text).probability <= 1
+    if read_note(text):
+        result = captioner.discriminate(text)
+        assert 0 <= result.probability <= 1
+        assert result.real or result.reasons
     else:
         with pytest.raises(InputError, match="no words"):
             captioner.discriminate(text)
@@ -167,6 +236,32 @@ def test_interpolation_goes_from_one_label_to_the_other(captioner):
     assert [step.position for step in path] == [0, 0.25, 0.5, 0.75, 1]
     assert (path[0].label, path[-1].label) == ("normal", "other")
     assert captioner.interpolate(NORMAL, OTHER, 5) == path
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Trace right effusion.", ("trace", "right", "effusion")),
+        ("Lg L effusion", ("large", "left", "effusion")),
+        ("No pneumothorax. Moderate cardiomegaly.", ("no pneumothorax", "moderate")),
+    ],
+)
+def test_both_ends_keep_their_finding_side_and_size(captioner, text, kept):
+    for end in (captioner.interpolate(NORMAL, text, 3)[-1], captioner.interpolate(text, NORMAL, 2)[0]):
+        assert all(word in end.text.lower() for word in kept), end.text
+
+
+def test_a_released_checkpoint_opens_and_serves_its_labels():
+    released = Captioner(Checkpoint.open(Path(__file__).parents[1] / "support" / "captions-format-1"), CPU)
+    assert (released.labels, released.findings) == (("normal", "cardiomegaly", "other"), ())
+    for label in released.labels:
+        assert [caption.label for caption in released.generate(label, 3, without="nodule", seed=0).captions] == [
+            label
+        ] * 3
+    assert released.discriminate(OTHER).real
+    assert [step.label for step in released.interpolate(NORMAL, OTHER, 2)] == ["normal", "other"]
+    with pytest.raises(InputError, match="offers no findings"):
+        released.generate(with_="nodule")
 
 
 def test_a_damaged_filter_is_refused(captions_checkpoint, tmp_path):

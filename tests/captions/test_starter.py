@@ -25,4 +25,5 @@ def test_serves_no_report_and_holds_none(captioner, data_dir, captions_checkpoin
     held = b" ".join(path.read_bytes() for path in captions_checkpoint.folder.iterdir())
     phrases = [" ".join(run.decode().lower().split()) for run in re.findall(rb"[A-Za-z ]{12,}", held)]
     sentences = {" ".join(s) for report in reports for s in split_sentences(report.text) if len(s) > 2}
+    sentences -= set(captioner.findings)
     assert not [phrase for phrase in phrases if any(sentence in phrase for sentence in sentences)]

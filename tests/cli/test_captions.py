@@ -1,3 +1,4 @@
+import csv
 import json
 from dataclasses import asdict
 
@@ -35,8 +36,39 @@ def test_generate_prints_a_caption_a_line_and_its_seed_apart(captioner):
     )
 
 
+def test_generate_writes_a_data_set_in_the_format_of_its_name(captioner, tmp_path):
+    expected = captioner.generate(n=3, with_=["nodule", "pleural effusion"], without="atelectasis", seed=4).captions
+    order = (
+        "captions",
+        "generate",
+        "--with",
+        "Effusions",
+        "--with=nodule",
+        "--without=atelectasis",
+        "--seed=4",
+        "-n",
+        9,
+    )
+    run(*order, "-o", tmp_path / "set.CSV")
+    rows = list(csv.DictReader((tmp_path / "set.CSV").read_text().splitlines()))
+    assert len(rows) == 9
+    assert [(row["text"], row["findings"].split("; ")) for row in rows[:3]] == [(c.text, c.findings) for c in expected]
+    lines = run(*order, "-f", "jsonl").stdout.splitlines()
+    assert json.loads(lines[0]) == asdict(expected[0]) | {"model": captioner.version, "seed": 4}
+    with pytest.raises(InputError, match="cannot tell a format"):
+        run(*order, "-o", tmp_path / "set.xlsx")
+    assert "nodule" in run("captions", "labels").stdout
+
+
+def test_a_failure_on_the_way_leaves_no_short_file(tmp_path, running_out):
+    with pytest.raises(InputError, match="only 600 of 700"):
+        run("captions", "generate", "-n", 700, "-o", tmp_path / "out" / "set.csv")
+    assert not list((tmp_path / "out").iterdir())
+
+
 def test_discriminate_encode_and_interpolate(captioner):
     assert run("captions", "discriminate", "We had pancakes").stdout.startswith("fake:")
+    assert "against it: " in run("captions", "discriminate", "We had pancakes").stdout
     assert "likeliest label: cardiomegaly" in run("captions", "discriminate", ENLARGED, "--label", "normal").stdout
     assert json.loads(run("captions", "encode", ENLARGED).stdout)["codes"] == captioner.encode(ENLARGED)
     lines = run("captions", "interpolate", ENLARGED, "Lungs are clear", "--steps", 3).stdout.splitlines()

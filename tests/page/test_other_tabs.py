@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 from playwright.sync_api import expect
 
@@ -71,7 +73,31 @@ def test_captions_are_generated_with_and_without_a_label(visit, server):
             page.get_by_role("button", name="Generate").click()
         assert response.value.request.post_data_json["label"] == label
         expect(page.locator("#generated .text")).to_have_text([c["text"] for c in response.value.json()["captions"]])
-    expect(page.locator("#generated .badge")).to_have_text(["cardiomegaly"] * 3)
+    expect(page.locator("#generated .badge:not(.good)")).to_have_text(["cardiomegaly"] * 5)
+
+
+def test_captions_are_ordered_by_finding_then_copied_and_downloaded(visit, server, captioner):
+    page = visit(server, "captions")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    for side, finding in (("With", "pleural effusion"), ("Without", "atelectasis")):
+        page.get_by_role("group", name=side, exact=True).get_by_label(finding).check()
+    page.get_by_label("How many").fill("7")
+    page.locator("#seed").fill("0")
+    page.get_by_role("button", name="Generate").click()
+    texts = [c.text for c in captioner.generate(n=7, with_="pleural effusion", without="atelectasis", seed=0).captions]
+    expect(page.locator("#generated .text")).to_have_text(texts)
+
+    page.locator("#copy-captions").click()
+    expect(page.locator("#toast")).to_have_text("Copied 7 captions")
+    assert page.evaluate("navigator.clipboard.readText()").splitlines() == texts
+    page.locator("#seed").fill("1")  # The file is of the captions shown, not of the form as it now stands.
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert [row["text"] for row in csv.DictReader(download.value.path().read_text().splitlines())] == texts
+
+    page.locator("#generate-label").select_option("normal")
+    page.get_by_role("button", name="Generate").click()
+    expect(page.locator("#generate-error")).to_have_text("No caption labelled normal can have pleural effusion")
 
 
 def test_the_slider_steps_from_one_caption_to_the_other(visit, server):
@@ -93,4 +119,5 @@ def test_the_game_keeps_score(visit, server):
         page.get_by_label("Your caption").fill(text)
         page.get_by_role("button", name="Judge it").click()
         expect(page.locator("#verdict")).to_contain_text(verdict)
+        assert ("Against it" in page.locator("#verdict").inner_text()) is (verdict == "It caught you")
         expect(page.locator("#tally")).to_contain_text(tally)

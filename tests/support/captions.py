@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from itertools import repeat
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ import torch
 
 from medleaf import Captioner
 from medleaf.captions.networks import Architecture
+from medleaf.captions.rejection_sampling import RejectionSampler
 from medleaf.checkpoints.registry import Registry
 from medleaf.training.captions import calibration, train
 from medleaf.training.captions.config import Config
@@ -84,6 +86,12 @@ def brief_config(monkeypatch):
     monkeypatch.setattr(train, "require_servable", lambda model, seed: None)
     monkeypatch.setattr(calibration, "_STEPS", 5)
     return replace(TINY, epochs=3, gan_rounds=5, sentence_epochs=3)
+
+
+@pytest.fixture
+def running_out(monkeypatch):
+    """Any model runs out after 600 captions, which is more than a response holds back before it starts."""
+    monkeypatch.setattr(RejectionSampler, "captions", lambda *_: repeat((0, [("lungs", "clear")] * 10), 600))
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,12 @@
-"""Synthetic chest X-ray captions: generating, discriminating, encoding and interpolating."""
+"""Synthetic chest X-ray captions: generating, exporting, discriminating, encoding and interpolating."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, get_args
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
+from medleaf.captions.export import ExportFormat, write_captions
 from medleaf.captions.results import (
     DEFAULT_STEPS,
     DEFAULT_TEMPERATURE,
@@ -13,13 +15,17 @@ from medleaf.captions.results import (
     MAX_ENCODED,
     MAX_SEED,
     MAX_STEPS,
+    MAX_STREAMED,
     MAX_TEMPERATURE,
     Discrimination,
     Generation,
     InterpolationStep,
 )
+from medleaf.files.options import Format
+from medleaf.service.backend import BackendDep
 from medleaf.service.dependencies import CaptionsQueueDep, ModelsDep
 from medleaf.service.models import in_use
+from medleaf.service.streaming import WrittenResponse
 
 router = APIRouter(tags=["Captions"])
 
@@ -29,13 +35,21 @@ Text = Annotated[str, Field(min_length=1, max_length=MAX_CAPTION_CHARS)]
 Label = Annotated[
     str | None, Field(description="One of `GET /captions/labels`, in any letter case.", examples=["cardiomegaly"])
 ]
+Findings = Annotated[list[str], Field(max_length=100, description="Names from `GET /captions/labels`.")]
 
 
 class GenerateRequest(BaseModel, extra="forbid"):
     label: Label = None
-    n: int = Field(1, ge=1, le=MAX_CAPTIONS, examples=[3])
+    with_: Findings = Field([], alias="with", examples=[["pleural effusion"]])
+    without: Findings = Field([], examples=[["atelectasis"]])
+    n: int = Field(1, ge=1, le=MAX_CAPTIONS, description="For more, use `POST /captions/export`.", examples=[3])
     temperature: float = Field(DEFAULT_TEMPERATURE, ge=0, le=MAX_TEMPERATURE)
     seed: int | None = Field(None, ge=0, le=MAX_SEED, description="Default: a random one.", examples=[7])
+
+
+class CaptionExportRequest(GenerateRequest):
+    n: int = Field(1, ge=1, le=MAX_STREAMED, examples=[3])
+    format: ExportFormat = "jsonl"
 
 
 class DiscriminateRequest(BaseModel, extra="forbid"):
@@ -56,6 +70,7 @@ class InterpolateRequest(BaseModel, extra="forbid"):
 class Labels(BaseModel):
     model: str
     labels: list[str] = Field(description="Empty for an unconditional model.")
+    findings: list[str] = Field(description="Those that `with` takes. Empty for a model from before 0.3.0.")
 
 
 class Codes(BaseModel):
@@ -70,9 +85,9 @@ class Interpolation(BaseModel):
 
 @router.get("/captions/labels")
 async def caption_labels(models: ModelsDep) -> Labels:
-    """The labels that the current model takes."""
+    """The labels and findings that the current model takes."""
     captioner = in_use(models.captioner)
-    return Labels(model=captioner.version, labels=list(captioner.labels))
+    return Labels(model=captioner.version, labels=list(captioner.labels), findings=list(captioner.findings))
 
 
 @router.post("/captions/generate")
@@ -80,6 +95,22 @@ async def generate_captions(queue: CaptionsQueueDep, body: GenerateRequest | Non
     """New captions, never one of the training reports. They are synthetic, and not for clinical use."""
     options = (body or GenerateRequest()).model_dump()
     return await queue.run(lambda captioner: captioner.generate(**options))
+
+
+@router.post(
+    "/captions/export",
+    response_class=Response,
+    responses={200: {"content": {Format(name).media_type: {} for name in get_args(ExportFormat)}}},
+)
+async def export_captions(body: CaptionExportRequest, models: ModelsDep, backend: BackendDep) -> Response:
+    """The same captions as `/captions/generate` gives, as a streamed file. A failure on the way cuts the connection."""
+    stream = in_use(models.captioner).stream(**body.model_dump(exclude={"format"}))
+    headers = {
+        "Content-Type": Format(body.format).media_type,
+        "Content-Disposition": f'attachment; filename="captions-{stream.seed}.{body.format}"',
+    }
+    # Not in the captions queue, which a long export would hold up.
+    return WrittenResponse(partial(write_captions, stream, body.format), backend.caption_exports, headers)
 
 
 @router.post("/discriminate")

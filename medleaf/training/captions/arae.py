@@ -93,7 +93,8 @@ class _Trainer:
         loss = total / (config.batch * config.shape.max_tokens / 2)
         # With no label loss the head is still trained, but sends no gradient to the encoder.
         label_logits = arae.label_head(noisy if config.label_loss else noisy.detach())
-        loss = loss + (config.label_loss or 1.0) * F.cross_entropy(label_logits, labels)
+        label_losses = F.cross_entropy(label_logits, labels, reduction="none") * (indices < self.examples.labelled)
+        loss = loss + (config.label_loss or 1.0) * label_losses.mean()
         is_caption = indices < self.examples.captions
         loss = loss + config.encoder_pull * (arae.critic(codes, labels) * is_caption).mean()
         self.autoencoder_optimizer.zero_grad()

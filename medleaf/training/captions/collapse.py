@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import torch
 
 from medleaf.captions.model import CaptionModel
 from medleaf.captions.networks import Arae, by_length
+from medleaf.captions.order import Order
 from medleaf.captions.rejection_sampling import RejectionSampler
 from medleaf.captions.sampling import Sampler
 from medleaf.captions.vocabulary import PAD
-from medleaf.errors import InputError, TrainingError
+from medleaf.errors import TrainingError
 from medleaf.training.captions.dataset import Examples
 
 # A high temperature hides a collapse: a decoder that ignores its code is still a fair language model at temperature 1.
@@ -71,12 +73,11 @@ def require_no_collapse(metrics: CollapseMetrics) -> None:
 
 @torch.no_grad()
 def require_servable(model: CaptionModel, seed: int) -> None:
-    sampler, rng = RejectionSampler(model), torch.Generator().manual_seed(seed)
+    sampler = RejectionSampler(model)
     for index, label in enumerate(model.labels or [None]):
-        try:
-            sampler.generate(index, _CAPTIONS_PER_LABEL, _LOW_TEMPERATURE, rng)
-        except InputError:
-            raise _collapsed("it cannot write new captions" + (f" labelled {label}" if label else "")) from None
+        captions = sampler.captions([index], Order(), _LOW_TEMPERATURE, seed)
+        if len(list(islice(captions, _CAPTIONS_PER_LABEL))) < _CAPTIONS_PER_LABEL:
+            raise _collapsed("it cannot write new captions" + (f" labelled {label}" if label else ""))
 
 
 def _collapsed(symptom: str) -> TrainingError:

@@ -5,7 +5,7 @@ import json
 import tarfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,8 @@ class Corpus:
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps([astuple(report) for report in self.reports]).encode()).hexdigest()
+        learnt = [(report.caption, report.impression, report.label, report.split) for report in self.reports]
+        return hashlib.sha256(json.dumps(learnt).encode()).hexdigest()
 
     def summary(self) -> dict[str, Any]:
         """For the manifest: counts, and no text."""

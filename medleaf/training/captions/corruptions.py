@@ -1,4 +1,4 @@
-"""Negative examples for the discriminator, made by corrupting real captions, and one augmentation."""
+"""Negative examples for the discriminator, made by corrupting real captions, and two augmentations."""
 
 import string
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ Text = list[Sentence]
 
 _MIN_WORDS_TO_REORDER = 4
 """Fewer words than this often read well in another order."""
+_MAX_LISTED_TOKENS = 5
 _EVERYDAY = sorted(EVERYDAY_WORDS)
 _OFTEN_LEFT_OUT = frozenset({"the", "a", "an", "is", "are", "there"})
 
@@ -43,6 +44,12 @@ class Corrupter:
         """A positive example in telegraphic style. Users often assert a finding that reports mostly negate."""
         left_out = _OFTEN_LEFT_OUT | {"no"} if self._random.random() < 0.5 else _OFTEN_LEFT_OUT
         return [kept for sentence in text if (kept := tuple(word for word in sentence if word not in left_out))]
+
+    def listed(self, texts: Sequence[Text], n: int) -> list[Text]:
+        """Positive examples in which two or three short sentences are run together with commas."""
+        short = [sentence for text in texts for sentence in text if len(sentence) <= _MAX_LISTED_TOKENS]
+        lists = (self._random.choices(short, k=self._random.choice((2, 2, 3))) for _ in range(n if short else 0))
+        return [[tuple(token for sentence in dict.fromkeys(each) for token in (",", *sentence))[1:]] for each in lists]
 
     def shuffled(self, text: Text) -> Text | None:
         tokens = [word for sentence in text for word in words(sentence)]

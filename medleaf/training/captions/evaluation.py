@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.resources import files
 from statistics import fmean
 from typing import Any
 
@@ -16,12 +15,15 @@ from sklearn.preprocessing import StandardScaler
 from medleaf.captions.captioner import Captioner
 from medleaf.captions.model import CaptionModel
 from medleaf.captions.results import DEFAULT_TEMPERATURE, MAX_CAPTIONS
+from medleaf.captions.shorthand import read_note
 from medleaf.captions.text import UNK, letters, split_sentences
 from medleaf.errors import InputError
+from medleaf.training.captions.code_probes import probe_codes
 from medleaf.training.captions.collapse import distinct_share, measure_collapse, raw_samples
 from medleaf.training.captions.corpus import Corpus
 from medleaf.training.captions.corruptions import Corrupter, Text
 from medleaf.training.captions.dataset import Examples
+from medleaf.training.captions.probes import read_probes
 from medleaf.training.captions.report import Report, Split
 
 Table = list[dict[str, Any]]
@@ -44,6 +46,7 @@ def evaluate(captioner: Captioner, corpus: Corpus, split: Split, off_topic: Sequ
     return {
         "Generated captions": _generation(captioner, corpus, held_out),
         "Codes": _codes(model, corpus, held_out),
+        "What codes keep": probe_codes(captioner, corpus, held_out),
         **_discrimination(captioner, corpus, split, off_topic),
     }
 
@@ -109,7 +112,8 @@ def _discrimination(captioner: Captioner, corpus: Corpus, split: Split, off_topi
     real = {
         "real captions": captions,
         "real short sentences, not in training": [text for text in sentences if len(text[0]) <= _SHORT_WORDS],
-        "typed captions (model-written)": _probes(f"{split}/typed"),
+        "typed captions (model-written)": read_probes(f"{split}/typed"),
+        "terse notes (model-written)": read_probes(f"{split}/terse"),
     }
     corrupter = Corrupter(model.vocabulary.tokens, _SEED)
     fake = {
@@ -118,11 +122,12 @@ def _discrimination(captioner: Captioner, corpus: Corpus, split: Split, off_topi
         for corrupt in kinds
         for length, texts in (("captions", captions), ("sentences", sentences))
     }
-    for name in ("everyday", "not prose", "lookalike", "other medicine"):
-        fake[f"off-topic: {name} (model-written)"] = _probes(f"{split}/{name.replace(' ', '_')}")
+    fake["shuffled: terse notes"] = corrupter.apply(corrupter.shuffled, read_probes(f"{split}/terse"))
+    for name in ("everyday", "not prose", "lookalike", "other medicine", "terse other"):
+        fake[f"off-topic: {name} (model-written)"] = read_probes(f"{split}/{name.replace(' ', '_')}")
     fake["off-topic: your file"] = _texts(off_topic)
     fluent = {
-        "self-contradictions (model-written)": _probes("contradictions"),
+        "self-contradictions (model-written)": read_probes("contradictions"),
         "generated captions": _texts([caption.text for caption in captioner.generate(n=500, seed=_SEED).captions]),
     }
     scores = {kind: _probabilities(model, texts) for kind, texts in (real | fake | fluent).items() if texts}
@@ -161,13 +166,8 @@ def _probabilities(model: CaptionModel, texts: list[Text]) -> list[float]:
     return probabilities
 
 
-def _probes(name: str) -> list[Text]:
-    """Model-written examples. None is fitted on; those under `valid` guided the discriminator's design."""
-    return _texts((files(__package__) / "probes" / f"{name}.txt").read_text(encoding="utf-8").splitlines())
-
-
 def _texts(lines: Sequence[str]) -> list[Text]:
-    return [text for line in lines if (text := split_sentences(line))]
+    return [text for line in lines if (text := read_note(line))]
 
 
 def _share(outcomes: Sequence[bool]) -> float:

@@ -56,5 +56,5 @@ def _parse(root: etree._Element, name: str) -> tuple[int, Report]:
         root.xpath("string(MedlineCitation/Article/Abstract/AbstractText[@Label=$label])", label=label)
         for label in ("FINDINGS", "IMPRESSION")
     )
-    label = label_of(term.text or "" for term in root.iterfind("MeSH/major"))
-    return number, Report.of(findings, impression, label, number)
+    mesh = [term.text or "" for term in root.iterfind("MeSH/major")]
+    return number, Report.of(findings, impression, label_of(mesh), number, mesh)

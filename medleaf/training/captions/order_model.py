@@ -16,7 +16,7 @@ from medleaf.training.captions.dataset import shuffled_batches
 from medleaf.training.captions.epochs import run_epochs, set_learning_rate
 from medleaf.training.run_directory import RunDirectory
 
-_EPOCHS = 6
+_EPOCHS = 8
 _BATCH = 64
 _DROPOUT = 0.2
 _WORD_DROPOUT = 0.08

@@ -34,13 +34,14 @@ def read_table(source: Source) -> Iterator[Report]:
             raise InputError(f"line {line} has more cells than the header: put quotes round text with a {separator!r}")
         cells = {role: row[place] if place < len(row) else "" for role, place in columns.items()}
         text, impression, label = cells["text"], cells.get("impression", ""), tidy_label(cells.get("label", ""))
+        mesh = cells.get("mesh", "").split(";")
         if "uid" in cells and "mesh" in cells:
             number = report_number(cells["uid"], f"line {line}")
-            label = label if "label" in cells else label_of(cells["mesh"].split(";"))
+            label = label if "label" in cells else label_of(mesh)
         else:
             # By its text, so that the copies of a report share a split, and keep it when rows are added.
             number = zlib.crc32(letters(text or impression).encode())
-        yield Report.of(text, impression, spellings.setdefault(label.casefold(), label), number)
+        yield Report.of(text, impression, spellings.setdefault(label.casefold(), label), number, mesh)
 
 
 def _find_header(source: Source) -> tuple[int, str, list[str]]:

@@ -21,6 +21,7 @@ from medleaf.training.captions.collapse import measure_collapse, require_no_coll
 from medleaf.training.captions.config import Config
 from medleaf.training.captions.corpus import Corpus
 from medleaf.training.captions.dataset import Examples, build_vocabulary
+from medleaf.training.captions.findings import fit_findings
 from medleaf.training.run_directory import open_run_directory
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,9 @@ def train_captions(corpus: Corpus, config: Config, home: Path, device: torch.dev
         metrics = measure_collapse(arae, valid, config.seed)
         require_no_collapse(metrics)
         discriminator = train_sentence_models(corpus.train, corpus.valid, vocabulary, config, run, device)
-        model = CaptionModel(vocabulary, labels, arae, discriminator, build_report_filter(corpus, vocabulary, config))
+        report_filter = build_report_filter(corpus, vocabulary, config)
+        model = CaptionModel(vocabulary, labels, arae, discriminator, report_filter, {})
+        model.findings.update(fit_findings(model, corpus.train))
         if labels:
             calibrate_labels(model, corpus.valid)
         fit_discriminator(model, corpus.valid, config.seed)

@@ -20,9 +20,9 @@ OPENI = [
     (10, ["Spine/degenerative", "normal"], "Worn spine.", ""),
 ]
 EXPECTED = [
-    Report("Lungs clear, heart small.", "Nothing amiss.", "normal", "valid"),
-    Report("A big heart.", "", "cardiomegaly", "train"),
-    Report("Worn spine.", "", "other", "test"),
+    Report("Lungs clear, heart small.", "Nothing amiss.", "normal", "valid", ("Normal.",)),
+    Report("A big heart.", "", "cardiomegaly", "train", ("Cardiomegaly/mild", "Opacity/lung")),
+    Report("Worn spine.", "", "other", "test", ("Spine/degenerative", "normal")),
 ]
 
 

@@ -87,7 +87,7 @@ def test_one_command_shows_what_was_learnt_and_makes_the_papers_comparison(train
     reverse = {
         (row["system"], row["temperature"]): row["reverse perplexity"] for row in tables["The paper's comparison"]
     }
-    assert len(reverse) == 7
+    assert len(reverse) == 9
     # Samples at a low temperature cover less of the real text.
     for system in ("LSTM", "ARAE", "conditional ARAE"):
         assert max(reverse["real text", None], reverse[system, 1]) < reverse[system, 0.1]
@@ -107,7 +107,7 @@ def test_the_checkpoint_holds_no_report_text(trained):
 def test_a_rare_word_stays_out_however_often_its_report_says_it_or_is_copied():
     common = [f"Mild COPD of grade {grade}, XXXX." for grade in "abcde"]
     vocabulary = build_vocabulary(reports_of(*common, *["Zebedee, Zebedee, Zebedee, Zebedee, Zebedee."] * 9), 5)
-    assert vocabulary.spellings == [",", "COPD", "grade", "mild", "of"]
+    assert vocabulary.spellings == [",", "COPD", "grade", "mild", "moderate", "of", "severe"]
 
 
 def test_the_filter_knows_a_report_in_every_variant_that_cleaning_gives_it():
