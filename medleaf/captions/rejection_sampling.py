@@ -21,7 +21,9 @@ _FIRST_ROUNDS = (8, 16, 32, 64, 128)
 _LARGEST_ROUND = 256
 _LOW_YIELD = 0.15
 _LEVELS = 5
-_NOISE_PER_LEVEL = 0.12
+_NOISE = 0.3
+"""On each code, as in training. It makes up for the variety that dropping contradictions costs."""
+_NOISE_PER_LEVEL = 0.1
 _TEMPERATURE_PER_LEVEL = 0.2
 _PATIENCE = 1024
 """Samples in a row that give nothing, after which a stream ends."""
@@ -76,9 +78,9 @@ class RejectionSampler:
         ruled_out = ruled_out_by(model.labels[label], model.labels) if model.labels else frozenset()
         for size in _round_sizes():
             labels = torch.full((size,), label, device=model.arae.device)
-            heat = max(temperature, level * _TEMPERATURE_PER_LEVEL)
+            heat, noise = max(temperature, level * _TEMPERATURE_PER_LEVEL), _NOISE + level * _NOISE_PER_LEVEL
             texts = []
-            for own in self.decode(model.arae.sample_codes(labels, rng), labels, heat, rng, level * _NOISE_PER_LEVEL):
+            for own in self.decode(model.arae.sample_codes(labels, rng), labels, heat, rng, noise):
                 text = _completed(own, order, additions)
                 if text and mentions(text).asserted.isdisjoint(ruled_out):
                     texts.append(text)
