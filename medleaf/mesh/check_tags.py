@@ -1,21 +1,43 @@
-"""NLM's check tags: the species, sex, age and period that are indexed whenever an article mentions them."""
+"""NLM's check tags: the species, sex, age and period that are indexed whenever an article mentions them.
 
-AGE_GROUPS = {
-    "Infant, Newborn": (0, 1 / 12),
-    "Infant": (1 / 12, 2),
-    "Child, Preschool": (2, 6),
-    "Child": (6, 13),
-    "Adolescent": (13, 19),
-    "Young Adult": (19, 25),
-    "Adult": (19, 45),
-    "Middle Aged": (45, 65),
-    "Aged": (65, 200),
-    "Aged, 80 and over": (80, 200),
+They go by UI, which a later edition keeps when it renames a heading.
+"""
+
+HUMANS = "D006801"
+_AGES = {
+    "D007231": ("Infant, Newborn", 0, 1 / 12),
+    "D007223": ("Infant", 1 / 12, 2),
+    "D002675": ("Child, Preschool", 2, 6),
+    "D002648": ("Child", 6, 13),
+    "D000293": ("Adolescent", 13, 19),
+    "D055815": ("Young Adult", 19, 25),
+    "D000328": ("Adult", 19, 45),
+    "D008875": ("Middle Aged", 45, 65),
+    "D000368": ("Aged", 65, 200),
+    "D000369": ("Aged, 80 and over", 80, 200),
 }
+AGE_GROUPS = {ui: (first, end) for ui, (_, first, end) in _AGES.items()}
 """In years: the first age that belongs to each group, and the first that does not."""
 
-_SPECIES = "Humans", "Animals", "Cats", "Cattle", "Chick Embryo", "Cricetinae", "Dogs", "Guinea Pigs", "Mice", "Rabbits"
-_PERIODS = "Ancient", "Medieval", *(f"{century}th Century" for century in range(15, 21)), "21st Century"
-CHECK_TAGS = frozenset(
-    {*_SPECIES, "Rats", "Male", "Female", "Pregnancy", *AGE_GROUPS, *(f"History, {period}" for period in _PERIODS)}
-)
+CHECK_TAGS = {
+    HUMANS: "Humans",
+    "D000818": "Animals",
+    "D002415": "Cats",
+    "D002417": "Cattle",
+    "D002642": "Chick Embryo",
+    "D006224": "Cricetinae",
+    "D004285": "Dogs",
+    "D006168": "Guinea Pigs",
+    "D051379": "Mice",
+    "D011817": "Rabbits",
+    "D051381": "Rats",
+    "D008297": "Male",
+    "D005260": "Female",
+    "D011247": "Pregnancy",
+    **{ui: name for ui, (name, _, _) in _AGES.items()},
+    "D049690": "History, Ancient",
+    "D049691": "History, Medieval",
+    **{f"D0{49668 + n}": f"History, {15 + n}th Century" for n in range(6)},
+    "D049674": "History, 21st Century",
+}
+"""With their names in MeSH 2024."""

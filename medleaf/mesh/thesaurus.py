@@ -4,7 +4,7 @@ import json
 import lzma
 import re
 from bisect import bisect_left
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -120,10 +120,9 @@ class Thesaurus:
         """By UI or name."""
         return self.concepts[self._found(self.concepts.find(text), "supplementary concept", text)]
 
-    def named(self, names: Container[str]) -> dict[str, int]:
-        """The index of each descriptor that has one of these exact names, or had it before it was renamed."""
-        renamed = {one.name: self.index[one.ui] for one in self.former if one.name in names and one.ui in self.index}
-        return renamed | {one.name: index for index, one in enumerate(self.descriptors) if one.name in names}
+    def indices(self, uis: Iterable[str]) -> dict[str, int]:
+        """The index of each of these descriptors that this edition has."""
+        return {ui: self.index[ui] for ui in sorted(uis) if ui in self.index}
 
     def search(self, query: str, limit: int = 20) -> list[Descriptor]:
         """Descriptors with a name or entry term in which each word of the query begins a word.

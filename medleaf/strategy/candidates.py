@@ -18,7 +18,7 @@ from medleaf.text.normalising import STOP_WORDS, form
 
 SHORTLIST = 50
 """Of each kind: headings, concepts and phrases."""
-_CHECK_WORDS = {form(word) for word in words(" ".join(CHECK_TAGS))} | {"women", "men", "children", "mouse"}
+_CHECK_WORDS = {form(word) for word in words(" ".join(CHECK_TAGS.values()))} | {"women", "men", "children", "mouse"}
 _Key = TypeVar("_Key", str, tuple[str, bool])
 
 
@@ -83,16 +83,12 @@ def excess(found: int, seeds: int, rate: float) -> float:
 
 def _headings(seeds: Sequence[Article], background: Background) -> Iterator[set[tuple[str, bool]]]:
     """Each seed's headings, exploded and not, and those broader ones that cover several of the seeds' headings."""
-    own = [{heading.ui for heading in seed.headings if heading.name not in CHECK_TAGS} for seed in seeds]
+    own = [{heading.ui for heading in seed.headings if heading.ui not in CHECK_TAGS} for seed in seeds]
     covered: dict[str, set[str]] = defaultdict(set)
     for ui in set().union(*own):
         for broader in background.above(ui) | {ui}:
             covered[broader].add(ui)
-    useful = [
-        (ui, below)
-        for ui, below in covered.items()
-        if (len(below) > 1 or ui in below) and background.descriptor(ui).name not in CHECK_TAGS
-    ]
+    useful = [(ui, below) for ui, below in covered.items() if (len(below) > 1 or ui in below) and ui not in CHECK_TAGS]
     for uis in own:
         exploded = {(ui, True) for ui, below in useful if below & uis}
         yield exploded | {(ui, False) for ui in uis if len(background.below(ui)) > 1}

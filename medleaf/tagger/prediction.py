@@ -80,7 +80,7 @@ class Tag(Suggestion):
     @property
     def check_tag(self) -> bool:
         """Whether it is one of NLM's check tags, such as Humans, Female or Adult."""
-        return self.name in CHECK_TAGS
+        return self.ui in CHECK_TAGS
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -33,7 +33,7 @@ def allowed_nodes(
     except NotFoundError as error:
         raise InputError(f"exclude: {error}") from None
     if not check_tags:
-        excluded[list(mesh.named(CHECK_TAGS).values())] = True
+        excluded[list(mesh.indices(CHECK_TAGS).values())] = True
     allowed: Array = ~excluded[tree.symbol]
     return allowed & tree.subtrees([root for root in roots if root]) if roots else allowed
 

@@ -14,7 +14,6 @@ def test_names_and_uis_of_two_editions_ago_lead_to_todays_heading(tmp_path):
     assert mesh.former == twice_upgraded().former
     assert {mesh.resolve(text).name for text in ("Asthma", "wheezing disease", "D001249")} == {"Airway Disease"}
     assert {mesh.resolve(text).name for text in ("Pneumonia", "D011014", "D000090002")} == {"Infections"}
-    assert mesh.named(["Asthma"]) == {"Asthma": mesh.index["D001249"]}
     assert mesh.find("Tamoxifen") is None
     assert [one.broader for one in mesh.find_former("heading", "tamoxifen")] == [("D000090003",)]
 

@@ -27,7 +27,7 @@ def test_the_query_finds_a_sibling_study_and_not_an_unrelated_one(starter_tagger
     assert all(seed.suggested and seed.headings for seed in strategy.documents)
     for block in strategy.blocks:
         assert any(term.kind == "text" for term in block.terms)
-        assert not CHECK_TAGS & {term.name for term in block.terms}
+        assert not CHECK_TAGS.keys() & {term.ui for term in block.terms}
     assert any(term.kind == "heading" for block in strategy.blocks for term in block.terms)
     others = [
         Article(title="Sumatriptan nasal spray for migraine in adolescents"),

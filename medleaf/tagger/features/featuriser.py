@@ -155,8 +155,8 @@ class Featuriser:
 
     @cached_property
     def _age_groups(self) -> Array:
-        groups = self.mesh.named(AGE_GROUPS if self.annotator.context_rules else ())
-        return np.array([(index, *AGE_GROUPS[name]) for name, index in groups.items()], float).reshape(-1, 3)
+        groups = self.mesh.indices(AGE_GROUPS if self.annotator.context_rules else ())
+        return np.array([(index, *AGE_GROUPS[ui]) for ui, index in groups.items()], float).reshape(-1, 3)
 
     @cached_property
     def priors(self) -> Priors:

@@ -5,6 +5,7 @@ Each gives keys of text and label.
 
 import numpy as np
 
+from medleaf.mesh.check_tags import HUMANS
 from medleaf.runtime.arrays import Array, expand_ranges, is_in
 from medleaf.tagger.features.annotation import LABEL_BITS, Annotated, nested
 from medleaf.tagger.features.featuriser import Featuriser
@@ -25,7 +26,7 @@ class Rules:
 
         self._places, self._organisms = under("Z"), under("B")
         self._occupations = under("M01.526", "M01.848")  # Occupational Groups and Students
-        self._humans = np.array(list(mesh.named(["Humans"]).values()), dtype=np.int64)
+        self._humans = np.array(list(mesh.indices([HUMANS]).values()), dtype=np.int64)
 
     def apply(self, annotated: Annotated, in_fixed_phrases: Array, lexical: LexicalFeatures) -> tuple[Array, Array]:
         """The headings that are ruled out, and those that are ruled in."""

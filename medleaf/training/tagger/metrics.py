@@ -74,7 +74,7 @@ class Evaluation:
                 descriptor = mesh.descriptors[mesh.index[ui]]
                 for number in descriptor.tree_numbers:
                     by_category.setdefault(number[0], []).append(ui)
-                if descriptor.name in CHECK_TAGS:
+                if ui in CHECK_TAGS:
                     check_tags.add(ui)
         return {
             "articles": self.articles,

@@ -6,6 +6,7 @@ import torch
 from medleaf.article import Article
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError
+from medleaf.mesh.check_tags import CHECK_TAGS
 from medleaf.mesh.editions import continued
 from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import Descriptor, QualifierRecord
@@ -81,6 +82,17 @@ def test_tags_have_the_new_names_and_places(upgraded):
     ]
     assert "Acetaminophen" in names
     assert "Wheezing Disease" not in names
+
+
+def test_the_check_tags_have_nlms_uis(starter_tagger):
+    assert {ui: starter_tagger.mesh.resolve(ui).name for ui in CHECK_TAGS} == CHECK_TAGS
+
+
+def test_a_renamed_check_tag_is_still_one(tiny_checkpoint, tmp_path):
+    tagger = Tagger(upgrade(tiny_checkpoint, tmp_path, edited(DESCRIPTORS, {"Aged": {"name": "Older Adults"}})), CPU)
+    text = "Aspirin in elderly patients"
+    assert {tag.name: tag.check_tag for tag in tagger.tag_text(text, threshold=0)}["Older Adults"]
+    assert "Older Adults" not in [tag.name for tag in tagger.tag_text(text, threshold=0, check_tags=False)]
 
 
 def test_a_new_qualifier_and_publication_type_leave_the_others_scores_alone(tiny_checkpoint, tiny_tagger, tmp_path):
