@@ -3,9 +3,7 @@
 import pytest
 
 from medleaf.article import Concept, Heading, Qualifier
-from medleaf.settings import Settings
 from medleaf.store.articles import Stored, write_articles
-from medleaf.store.database import Database
 from medleaf.store.search import search
 from medleaf.store.terms import Search
 from medleaf.tagger.prediction import Prediction
@@ -14,8 +12,8 @@ from tests.support.corpus import BY_NAME
 from tests.support.editions import twice_upgraded
 
 
-@pytest.fixture(scope="module")
-def find(tmp_path_factory):
+@pytest.fixture
+def find(connection):
     def heading(name, *qualifiers):
         ui = BY_NAME[name].ui if name in BY_NAME else name
         return {"headings": (Heading(ui, name, False, tuple(Qualifier("Q", one) for one in qualifiers)),)}
@@ -31,21 +29,16 @@ def find(tmp_path_factory):
         8: heading("D000090001"),
         9: heading("Interleukin-6"),
     }
-    stored, mesh = (
-        {n: Stored(cite(n, "", **fields), Prediction("")) for n, fields in indexing.items()},
-        twice_upgraded(),
+    write_articles(connection, {n: Stored(cite(n, "", **fields), Prediction("")) for n, fields in indexing.items()})
+    mesh = twice_upgraded()
+    return lambda term: sorted(
+        one.citation.pmid
+        for one in search(connection, Search(all_of=[term], by="nlm").resolve(connection, mesh)).articles
     )
-    with Database(Settings(home=tmp_path_factory.mktemp("home"))) as database, database.writing() as connection:
-        write_articles(connection, stored)
-        yield lambda term: sorted(
-            one.citation.pmid
-            for one in search(connection, Search(all_of=[term], by="nlm").resolve(connection, mesh)).articles
-        )
 
 
-@pytest.mark.parametrize(
-    ("terms", "expected"),
-    [
+def test_each_name_finds_the_same_articles(find):
+    for terms, expected in [
         ("Asthma; Wheezing Disease; Airway Disease; Lung Diseases", [1, 2]),
         ("Asthma/drug therapy; Airway Disease/pharmacotherapy; drug therapy[sh]; therapy[sh]", [1, 2]),
         ("Randomized Controlled Trial[pt]; Randomized Trial[pt]", [1, 2]),
@@ -56,7 +49,5 @@ def find(tmp_path_factory):
         ("Zorbafen; zorbafen[nm]; C000001[nm]", [7, 8]),
         ("Organic Chemicals", [6, 7, 8]),
         ("Interleukin-6; IL-6", [9]),
-    ],
-)
-def test_each_name_finds_the_same_articles(find, terms, expected):
-    assert {term: find(term) for term in terms.split("; ")} == dict.fromkeys(terms.split("; "), expected)
+    ]:
+        assert {term: find(term) for term in terms.split("; ")} == dict.fromkeys(terms.split("; "), expected)
