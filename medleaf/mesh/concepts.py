@@ -1,8 +1,13 @@
 """The supplementary concepts, as one block of text: as objects, the 320,000 of them would take over 100 MB."""
 
+import io
+import zlib
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from medleaf.mesh.records import ConceptRecord
 
@@ -31,12 +36,19 @@ class Concepts:
         return (ConceptRecord(ui, name, tuple(descriptors.split())) for ui, name, descriptors in rows)
 
     def find(self, text: str) -> int | None:
-        """The index of the concept with this UI or name, in any letter case. It reads the whole table."""
-        table, wanted = b"\n" + self.table.lower(), " ".join(text.split()).encode(errors="replace").lower()
-        offset = max(table.find(b"\n%b\t" % wanted), table.find(b"\t%b\t" % wanted))
-        return None if offset < 0 else int(self._starts.searchsorted(offset, "right")) - 1
+        """The index of the concept with this UI or name, in any letter case."""
+        name = " ".join(text.split()).lower()
+        index = bisect_left(self, name.upper(), key=lambda one: one.ui)
+        if index < len(self) and self[index].ui == name.upper():
+            return index
+        alike = np.flatnonzero(self._name_hashes == _hash(name)).tolist()
+        return next((index for index in alike if self[index].name.lower() == name), None)
 
-    def indices(self) -> dict[str, int]:
-        """Each concept's index, by its UI and by its name in lower case: for many look-ups."""
-        rows = (line.split("\t") for line in self.table.decode().split("\n")[:-1])
-        return {key: index for index, (ui, name, _) in enumerate(rows) for key in (ui, name.lower())}
+    @cached_property
+    def _name_hashes(self) -> NDArray[np.uint32]:
+        names = (line.decode().split("\t")[1].lower() for line in io.BytesIO(self.table))
+        return np.fromiter(map(_hash, names), np.uint32, len(self))
+
+
+def _hash(name: str) -> int:
+    return zlib.crc32(name.encode(errors="replace"))

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from medleaf.errors import NotFoundError
-from medleaf.mesh.records import Descriptor
+from medleaf.mesh.concepts import Concepts
+from medleaf.mesh.records import ConceptRecord, Descriptor
 from medleaf.mesh.thesaurus import Thesaurus
 from tests.support.corpus import BY_NAME, DESCRIPTORS, make_mesh
 
@@ -47,6 +48,14 @@ def test_search_ranks_whole_words_first_and_then_by_frequency():
     mesh = Thesaurus([extra, *(replace(one, frequency=frequencies.get(one.name, 0)) for one in DESCRIPTORS)], 2024)
     assert names(mesh.search("cancer")) == ["Neoplasms", "Breast Neoplasms", "Lung Neoplasms"]
     assert names(mesh.search("lung")) == ["Lung Diseases", "Lung Neoplasms", "Pneumonia", "Lungfish"]
+
+
+def test_every_concept_is_found_by_its_ui_and_by_its_name_in_any_case():
+    names = {"C000001": "Émulsion α", "C000588001": "plumless", "C012345": "buckeroo"}  # The last two share a CRC-32.
+    concepts = Concepts.build(ConceptRecord(*pair, ("D000001",)) for pair in names.items())
+    for index, (ui, name) in enumerate(names.items()):
+        assert concepts.find(f" {ui.lower()} ") == concepts.find(name.upper()) == index
+    assert [concepts.find(text) for text in ("", "C000002", "C999999", "D000001", "\ud800")] == [None] * 5
 
 
 def test_the_other_kinds_of_record_resolve():

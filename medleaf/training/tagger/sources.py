@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,7 +58,6 @@ def indexed_articles(files: Iterable[Path]) -> Iterator[Article]:
 
 def with_uis(articles: Iterable[Article], mesh: Thesaurus) -> Iterator[Article]:
     """Give a UI to each heading, qualifier and concept that has only a name, or drop it if MeSH lacks that name."""
-    concept_indices = cache(mesh.concepts.indices)
 
     def resolved(items: Iterable[Named], find: Callable[[str], int | None], records: Any) -> tuple[Named, ...]:
         found = ((item, None if item.ui else find(item.name)) for item in items)
@@ -72,9 +70,7 @@ def with_uis(articles: Iterable[Article], mesh: Thesaurus) -> Iterator[Article]:
             replace(one, qualifiers=resolved(one.qualifiers, mesh.find_qualifier, mesh.qualifiers))
             for one in resolved(article.headings, mesh.find, mesh.descriptors)
         )
-        concepts = article.supplementary and resolved(
-            article.supplementary, lambda name: concept_indices().get(name.lower()), mesh.concepts
-        )
+        concepts = article.supplementary and resolved(article.supplementary, mesh.concepts.find, mesh.concepts)
         if headings:
             yield replace(article, headings=headings, supplementary=concepts)
 

@@ -33,7 +33,7 @@ class Labeller:
     """
 
     def __init__(self, mesh: Thesaurus) -> None:
-        self.mesh, self._concepts = mesh, mesh.concepts.indices()
+        self.mesh = mesh
 
     def descriptors(self, article: Article, *, major: bool = False) -> set[int] | None:
         if major and all(heading.major is None for heading in article.headings):
@@ -61,7 +61,7 @@ class Labeller:
     def concepts(self, article: Article) -> set[int] | None:
         if article.supplementary is None:
             return None
-        return _known(self._concepts.get(one.ui) for one in article.supplementary)
+        return _known(self.mesh.concepts.find(one.ui) for one in article.supplementary)
 
 
 def _known(indices: Iterable[int | None]) -> set[int]:
