@@ -38,7 +38,8 @@ def upgrade(
     current = registry.current("tagger")
     checkpoint, changes = upgrade_mesh(registry.open("tagger", current), edition, registry)
     _print_report(changes)
-    print(f"\nThe new version uses MeSH {edition.mesh.year}. To go back from it: medleaf models promote {current}")
+    back, waiting = f"To go back: medleaf models promote {current}", f"Until it is promoted, {current} stays in use."
+    print(f"\nThe new version uses MeSH {edition.mesh.year}. {back if promote else waiting}")
     announce(checkpoint, settings, promote=promote)
 
 

@@ -47,7 +47,8 @@ def test_the_report_lists_each_change_and_needs_no_training_extra(home, tiny_che
         "publication type renamed: D016449 Randomized Controlled Trial, to Randomized Trial",
         "supplementary concept replaced: C000001 zorbafen, by D000090001 Zorbafen",
     ]
-    assert lines[-2].endswith(f"medleaf models promote {tiny_checkpoint.version}")
+    assert lines[-2].endswith(f"Until it is promoted, {tiny_checkpoint.version} stays in use.")
+    assert done.stderr.endswith(f"To use it: medleaf models promote {lines[-1]}\n")
     assert Registry(home).open("tagger", lines[-1]).manifest.data["mesh_year"] == 2025
     assert Registry(home).current("tagger") == tiny_checkpoint.version
 
@@ -62,7 +63,7 @@ def test_a_running_service_and_exports_follow_an_upgrade_and_the_way_back(home, 
             return client.get("/mesh/descriptors", params={"q": "a"}).json()["mesh_year"] == year
 
         assert client.get("/articles", params={"mesh": "Wheezing Disease"}).status_code == 404
-        medleaf("mesh", "upgrade", edition, "--promote")
+        assert f"medleaf models promote {tiny_checkpoint.version}" in medleaf("mesh", "upgrade", edition, "--promote")
         wait_for(lambda: serves(2025), "the new edition")
         for name in ("Asthma", "Wheezing Disease", "Tamoxifen"):
             [found] = client.get("/articles", params={"mesh": name}).json()["items"]
