@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
-
-import torch
+from typing import Any
 
 from medleaf.article import Article
 from medleaf.checkpoints.registry import Registry
@@ -21,12 +21,15 @@ from medleaf.cli.tables import markdown
 from medleaf.mesh.reading import Edition, read_edition
 from medleaf.mesh.records import Descriptor
 from medleaf.mesh.thesaurus import Thesaurus
-from medleaf.tagger.tagger import Tagger
-from medleaf.training.tagger.mesh_upgrade import upgrade_mesh
+from medleaf.tagger.model import Model
+from medleaf.tagger.nn.heads import DESCRIPTORS
+from medleaf.tagger.pipeline import Pipeline
+from medleaf.training.tagger.mesh_upgrade import upgrade_mesh, upgraded_model
 from medleaf.training.tagger.sources import article_files, indexed_articles
 
 YEARS = 2025, 2026
 MOVED_BRANCHES = 150
+RARE, HIDDEN_SHARE = 300, 0.15
 
 
 def parent_of(name: str, mesh: Thesaurus, starter: Thesaurus, rng: random.Random) -> Descriptor:
@@ -75,8 +78,12 @@ def _with_moves(records: list[Descriptor], rng: random.Random, serials: Iterator
     return (replace(one, tree_numbers=tuple(sorted(map(moved, one.tree_numbers)))) for one in records)
 
 
-def given(tagger: Tagger, articles: Sequence[Article]) -> list[set[str]]:
-    return [{tag.ui for tag in tags} for tags in tagger.tag(articles)]
+def given(model: Model, articles: Sequence[Article]) -> list[set[str]]:
+    uis, least = [ui.removesuffix("X") for ui in model.featuriser.mesh.index], model.calibration.thresholds[DESCRIPTORS]
+    return [
+        set() if isinstance(scores, str) else {uis[index] for index in scores.descriptor[scores.score >= least]}
+        for scores in Pipeline(model).score(articles, lambda _, scores: scores)
+    ]
 
 
 def f1(tags: list[set[str]], articles: Sequence[Article], uis: set[str]) -> float:
@@ -86,24 +93,41 @@ def f1(tags: list[set[str]], articles: Sequence[Article], uis: set[str]) -> floa
     return round(2 * sum(len(ours & true) for ours, true in pairs) / sum(len(a) + len(b) for a, b in pairs), 4)
 
 
-def title_about(name: str) -> Article:
-    return Article(
-        title=f"{' '.join(reversed(name.removesuffix(' as Topic').split(', ')))}: a review of recent studies"
-    )
+def hidden_headings(model: Model, valid: Sequence[Article]) -> list[dict[str, Any]]:
+    """NLM's indexing has no new headings yet. So rare leaves get other UIs, and the upgrade takes them for new ones."""
+    mesh, tree, rng = model.featuriser.mesh, model.featuriser.tree, random.Random(0)
+    counts, typical = model.featuriser.statistics.heading_counts, int(median(d.frequency for d in mesh.descriptors))
+    hidden = {
+        one.ui: replace(one, ui=f"{one.ui}X", frequency=typical)
+        for index, one in enumerate(mesh.descriptors)
+        if counts[index] < RARE and not tree.child_count[tree.shallowest[index]] and rng.random() < HIDDEN_SHARE
+    }
+    records = [*(hidden.get(one.ui, one) for one in mesh.descriptors), *mesh.publication_types]
+    upgraded = upgraded_model(model, Edition(Thesaurus(records, mesh.year, mesh.qualifiers, mesh.concepts)))
+    named = [
+        (number, one.ui)
+        for number, article in enumerate(valid)
+        for one in article.headings
+        if one.ui in hidden and one.name.lower() in article.title.lower()
+    ]
+    return [
+        {"hidden headings": name, "count": len(hidden), "F1": f1(tags, valid, set(hidden))}
+        | {"named in a title": len(named), "of those, given": sum(ui in tags[number] for number, ui in named)}
+        for name, tags in (("as trained", given(model, valid)), ("as new", given(upgraded, valid)))
+    ]
 
 
 def main(data: Path, home: Path) -> None:
     with (data / "mesh/changes.tsv").open(encoding="utf-8") as file:
         changes = list(csv.DictReader(file, dialect="excel-tab"))
     valid = list(indexed_articles(article_files([data / "pubmed/valid"])))
-    registry, cpu = Registry(home), torch.device("cpu")
+    registry = Registry(home)
     checkpoint = registry.open("tagger", "starter")
-    starter, first = Tagger(checkpoint, cpu), read_edition([data / "mesh/desc2024.gz"]).mesh
+    starter, first = Model.load(checkpoint), read_edition([data / "mesh/desc2024.gz"]).mesh
     before, mesh = given(starter, valid), first
     for _ in YEARS:
-        mesh = next_edition(mesh, starter.mesh, changes)
-    tagger = Tagger(upgrade_mesh(checkpoint, Edition(mesh), registry)[0], cpu)
-    after = given(tagger, valid)
+        mesh = next_edition(mesh, starter.featuriser.mesh, changes)
+    after = given(Model.load(upgrade_mesh(checkpoint, Edition(mesh), registry)[0]), valid)
 
     kept = [(old, mesh.descriptors[mesh.index[old.ui]]) for old in first.descriptors if old.ui in mesh.index]
     groups = {
@@ -115,11 +139,7 @@ def main(data: Path, home: Path) -> None:
         {"headings": name, "count": len(uis), "F1 before": f1(before, valid, uis), "F1 after": f1(after, valid, uis)}
         for name, uis in groups.items()
     ]
-    print(markdown(rows))
-    added = [one for one in mesh.descriptors if one.ui not in first.index]
-    tags = given(tagger, [title_about(one.name) for one in added])
-    found = sum(one.ui in some for one, some in zip(added, tags, strict=True))
-    print(f"\n{found} of the {len(added)} new headings are given for a title that names them.")
+    print(markdown(rows), markdown(hidden_headings(starter, valid)), sep="\n\n")
 
 
 if __name__ == "__main__":
