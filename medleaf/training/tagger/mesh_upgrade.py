@@ -18,6 +18,7 @@ from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import KINDS
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.mesh.tree import Tree
+from medleaf.tagger import upgrades
 from medleaf.tagger.features.annotation import Annotator
 from medleaf.tagger.features.featuriser import Featuriser
 from medleaf.tagger.features.mentions import TermIndex
@@ -28,8 +29,8 @@ from medleaf.training.tagger.initialisation import WarmStart, new_network
 
 # NLM removes tens of headings in a year, and up to some thousands of concepts. A file that lacks more is an extract.
 _FEW, _MOST_REMOVED, _MOST_CONCEPTS_REMOVED = 10, 0.01, 0.05
-# `Model.save` writes these only where there is something to write, or did so in formats 1 and 2.
-_MODEL_FILES = {"concepts.tsv.xz", "former.jsonl", "terms.safetensors", "statistics.safetensors"}
+# `Model.save` writes these only where there is something to write.
+_MODEL_FILES = {"concepts.tsv.xz", "former.jsonl", *upgrades.REPLACED_FILES}
 
 
 def upgrade_mesh(parent: Checkpoint, edition: Edition, registry: Registry) -> tuple[Checkpoint, list[Change]]:

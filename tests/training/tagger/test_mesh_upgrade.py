@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from medleaf.article import Article
+from medleaf.checkpoints.learned import LearnedArticles
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import InputError
 from medleaf.mesh.check_tags import CHECK_TAGS
@@ -11,13 +12,19 @@ from medleaf.mesh.editions import continued
 from medleaf.mesh.reading import Edition
 from medleaf.mesh.records import Descriptor, QualifierRecord
 from medleaf.mesh.thesaurus import Thesaurus
+from medleaf.settings import Settings
+from medleaf.store.corrections import Correction, add_correction
+from medleaf.store.database import Database
 from medleaf.tagger.pipeline import Pipeline
 from medleaf.tagger.tagger import Tagger
 from medleaf.tagger.tags import TagOptions
+from medleaf.training.learning import learn as learning
+from medleaf.training.learning.scoring import Comparison
 from medleaf.training.tagger.mesh_upgrade import upgrade_mesh, upgraded_model
 from medleaf.training.tagger.recipe import FINE_TUNING
 from tests.support.corpus import BY_NAME, DESCRIPTORS, QUALIFIERS, make_records
 from tests.support.editions import DESCRIPTORS_2025, DESCRIPTORS_2026, edited
+from tests.support.learning import new_field, store
 from tests.support.tagger import released_checkpoint, tiny_inputs, train_tiny
 
 CPU = torch.device("cpu")
@@ -112,6 +119,25 @@ def test_an_upgraded_version_can_be_upgraded_again_and_trained(tiny_checkpoint, 
     assert trained.mesh.resolve("D011014").name == "Infections"
 
 
+def test_learn_reads_what_was_stored_before_an_upgrade(tiny_tagger, tiny_checkpoint, home, monkeypatch):
+    monkeypatch.setattr(learning, "compare", lambda *_: Comparison([], None))
+    registry, articles = Registry(home), new_field(200, seed=1)
+    with Database(Settings(device="cpu")) as database:
+        store(database, articles)
+        with database.writing() as connection:
+            text = Article(title="Tamoxifen for pneumonia")  # Its hash is not held out.
+            decided = {"added": ["Tamoxifen", "Pneumonia"], "rejected": ["Radiotherapy"]}
+            add_correction(connection, Correction.checked(text, tiny_tagger.mesh, **decided))
+        registry.promote(parent := upgrade(tiny_checkpoint, home, DESCRIPTORS_2025))
+        assert learning.learn(database).counts["corrections"] == 1
+    learned = registry.open("tagger")
+    assert learned.manifest.files["former.jsonl"] == parent.manifest.files["former.jsonl"]
+    before, after = (Tagger(one, CPU).model.featuriser for one in (parent, learned))
+    pneumonitis, seen = after.mesh.index["D000090002"], LearnedArticles.load(learned)
+    expected = sum(one.id in seen and "Pneumonia" in {h.name for h in one.headings} for one in articles)
+    assert (after.statistics.heading_counts - before.statistics.heading_counts)[pneumonitis] == expected + 1 > 1
+
+
 @pytest.mark.parametrize("name", ["format-1/default", "format-1/ntd-d", "format-2/default"])
 def test_earlier_formats_upgrade(name, tmp_path):
     parent = released_checkpoint(name)
@@ -158,7 +184,5 @@ def test_the_starter_gives_new_headings_at_once(starter_tagger):
     for number, scores in Pipeline(model).score(articles, lambda *scored: scored):
         given = scores.descriptor[scores.score >= starter_tagger.threshold]
         assert model.featuriser.mesh.index[added[number].ui] in given, added[number].name
-    assert (mesh.concepts.find("tirzepatide") is None, model.featuriser.mesh.concepts.find("tirzepatide")) == (
-        False,
-        None,
-    )
+    assert mesh.concepts.find("tirzepatide") is not None
+    assert model.featuriser.mesh.concepts.find("tirzepatide") is None
