@@ -21,7 +21,7 @@ articles = st.lists(st.tuples(fields.map("Study {}".format), fields, fields, fie
 @given(articles)
 def test_mentions_features_and_paths_are_those_of_the_plain_featuriser(starter_tagger, articles):
     featuriser = starter_tagger.model.featuriser
-    age_groups = {index: AGE_GROUPS[name] for name, index in featuriser.mesh.named(AGE_GROUPS).items()}
+    age_groups = {index: AGE_GROUPS[ui] for ui, index in featuriser.mesh.indices(AGE_GROUPS).items()}
     texts = tokenize_all(articles)
     annotated = featuriser.annotator.annotate(texts)
     features = featuriser.features(annotated, [None] * len(texts))[0]
