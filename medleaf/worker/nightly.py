@@ -24,7 +24,7 @@ from medleaf.store.scoring import Scorer
 from medleaf.store.updates import apply_records
 from medleaf.worker.baseline import remove_dropped
 from medleaf.worker.chunks import NOT_THE_RECORDS_FAULT, UNUSABLE
-from medleaf.worker.context import Context
+from medleaf.worker.context import Context, FailureStreak
 from medleaf.worker.planning import make_plan
 from medleaf.worker.tagging import Pipeline, drain
 
@@ -96,9 +96,10 @@ def _apply_file(context: Context, source: Source, run: Run, file: UpdateFile) ->
             done = cursor.start_file(connection, file, checksum, run.id)
         records = islice(_records(cast(BinaryIO, stream), file.name), done, None)
         scorer = Scorer(Registry(context.settings.home), night=run.started.date())
+        reader = replace(context, failures=FailureStreak())  # A record that is queued says nothing about tagging it.
         while batch := list(islice(records, context.settings.chunk_size)):
             context.heartbeat()
-            if queued := _apply_batch(context, run, file, scorer, batch):
+            if queued := _apply_batch(reader, run, file, scorer, batch):
                 context.wake()
             if not context.settings.broker_url:  # Other workers would wait for this one to read on.
                 pipeline.advance(queued)

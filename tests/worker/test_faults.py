@@ -268,7 +268,7 @@ def test_a_job_whose_message_is_lost_is_done_all_the_same(cluster, tmp_path):
 
 
 def test_kill_of_the_command_and_the_next_run_resumes_at_once(site, undisturbed, database_url, tmp_path):
-    given = site.settings | {"database_url": database_url}
+    given = site.settings | {"database_url": database_url, "threads": 2}  # so that a second thread tags
     started = []
     with Database(Settings(**given)) as database, ExitStack() as stack:
 

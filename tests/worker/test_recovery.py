@@ -15,6 +15,7 @@ from medleaf.errors import UnavailableError
 from medleaf.store import backlog, jobs, runs, schema
 from medleaf.store.counters import read_counter
 from medleaf.tagger.tags import TagOptions
+from medleaf.worker.context import MAX_SET_ASIDE_IN_A_ROW
 from medleaf.worker.job_files import create_job, job_results
 from medleaf.worker.jobs import tag_job_chunk
 from medleaf.worker.nightly import run_nightly
@@ -226,6 +227,16 @@ def test_a_fault_that_hits_every_record_fails_the_run_and_loses_none_for_good(co
         connection.exec_driver_sql("DROP TRIGGER no")
     assert run_nightly(context).state == run_nightly(context, since="pubmed26n1335").state == "succeeded"
     assert stored_pmids(context) == set(range(6))
+
+
+@on_sqlite
+def test_records_that_are_read_meanwhile_do_not_hide_such_a_fault(context, nlm):
+    context.settings.chunk_size = 1
+    nlm.publish("pubmed26n1336", [citation(pmid, TEXTS[0]) for pmid in range(30)])
+    with context.database.writing() as connection:
+        connection.exec_driver_sql("CREATE TRIGGER no BEFORE INSERT ON articles BEGIN SELECT RAISE(ABORT, 'no'); END")
+    run = run_nightly(context)
+    assert (run.state, run.counts["set_aside"]) == ("failed", MAX_SET_ASIDE_IN_A_ROW)
 
 
 @contextmanager
