@@ -75,10 +75,10 @@ def compare(scratch: Path, articles: list[Article], options: argparse.Namespace)
     rounds = []
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         for repeat in range(options.repeats):
+            bare = process.submit(run_bare, sample).result()  # First, as its untimed warm-up fills Numba's cache.
             with database_url(options.database) as url:
                 start = run_command(scratch / "one", url, "1 new")
             with database_url(options.database) as url:
-                bare = process.submit(run_bare, sample).result()
                 rounds.append((bare, start, run_command(scratch / "new", url, f"{count:,} new")))
                 if repeat == options.repeats - 1:
                     revised = run_command(scratch / "revised", url, f"{count // 2:,} unchanged")

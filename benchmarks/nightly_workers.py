@@ -14,7 +14,9 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks.update_files import read_articles, write_update_file
@@ -25,7 +27,6 @@ from medleaf.worker.broker import Broker
 from tests.support.servers import Process, Redis, running_postgres
 
 WORKER = [sys.executable, "-m", "celery", "--app", "medleaf.worker.celery_app", "worker", "--without-mingle"]
-WARM_UP = 1_000
 
 
 def run_file(database: Database, workers: list[Process], records: int) -> tuple[float, float]:
@@ -47,7 +48,7 @@ def run_file(database: Database, workers: list[Process], records: int) -> tuple[
     sys.exit("a worker stopped:\n" + "\n".join(worker.output() for worker in workers))
 
 
-def measure(scratch: Path, count: int, records: int) -> None:
+def measure(scratch: Path, count: int, sizes: dict[str, int]) -> None:
     with ExitStack() as stack:
         postgres, redis, folder = stack.enter_context(running_postgres()), Redis(scratch), scratch / f"updates{count}"
         stack.callback(redis.process.kill)
@@ -62,12 +63,10 @@ def measure(scratch: Path, count: int, records: int) -> None:
             stack.callback(worker.kill)
         for worker in workers:
             worker.wait_until(lambda worker=worker: " ready." in worker.output(), "a worker to start")
-        for name, size in (("warm-up", WARM_UP), ("timed", records)):
+        for name, size in sizes.items():
             shutil.copytree(scratch / name, folder, dirs_exist_ok=True)
             read, stored = run_file(database, workers, size)
-    print(
-        f"{count} worker(s): {records / stored:,.0f} records a second; reading alone, {records / read:,.0f}", flush=True
-    )
+    print(f"{count} worker(s): {size / stored:,.0f} records a second; reading alone, {size / read:,.0f}", flush=True)
 
 
 def main() -> None:
@@ -77,15 +76,18 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
 
-    articles, cores = read_articles(options.files, WARM_UP + options.records), sorted(os.sched_getaffinity(0))
+    articles, cores = read_articles(options.files, options.records), sorted(os.sched_getaffinity(0))
     if max(options.workers) > len(cores):
         parser.error(f"this process has only {len(cores)} cores")
+    # A worker loads the tagger when a chunk first wakes it, so there is one for each.
+    copies = zip(range(1, Settings().chunk_size * max(options.workers) + 1), cycle(articles))
+    warm_up = [replace(article, pmid=str(pmid)) for pmid, article in copies]
     with tempfile.TemporaryDirectory() as name:
-        write_update_file(Path(name, "warm-up"), "pubmed26n1335", articles[:WARM_UP])
-        write_update_file(Path(name, "timed"), "pubmed26n1336", articles[WARM_UP:])
+        write_update_file(Path(name, "warm-up"), "pubmed26n1335", warm_up)
+        write_update_file(Path(name, "timed"), "pubmed26n1336", articles)
         for count in options.workers:
             os.sched_setaffinity(0, cores[:count])
-            measure(Path(name), count, options.records)
+            measure(Path(name), count, {"warm-up": len(warm_up), "timed": len(articles)})
 
 
 if __name__ == "__main__":
