@@ -40,7 +40,7 @@ class _IrregularError(Exception):
 
 
 def read_update_file(stream: BinaryIO) -> Iterator[Record]:
-    """What `read_pubmed_xml` gives, except that faults inside lists of references go unnoticed.
+    """What `read_pubmed_xml` gives, except that nothing inside a list of references is read or checked.
 
     At anything unusual the stream is rewound and that reader takes over, so the limits and the messages are its own.
     """
