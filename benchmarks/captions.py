@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 from statistics import median
-from time import perf_counter
+from time import process_time
 
 import torch
 
@@ -15,12 +15,12 @@ END = "Moderate cardiomegaly with a small right pleural effusion."
 
 
 def timed(call: Callable[[int], object], repeats: int) -> list[float]:
-    """Seconds for each call, in rising order, after one call to warm up. Each call gets its own seed."""
+    """CPU seconds for each call, in rising order, after one call to warm up. Each call gets its own seed."""
     seconds = []
     for seed in range(repeats + 1):
-        start = perf_counter()
+        start = process_time()
         call(seed)
-        seconds.append(perf_counter() - start)
+        seconds.append(process_time() - start)
     return sorted(seconds[1:])
 
 

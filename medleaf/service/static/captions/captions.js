@@ -18,7 +18,7 @@ const caption = ({ text, label, findings = [] }) =>
     el("p", { class: "text" }, text),
     el("div", { class: "row" },
       label && el("span", { class: "badge" }, label),
-      findings.map((name) => el("span", { class: "badge good" }, name)),
+      findings.filter((name) => name !== label).map((name) => el("span", { class: "badge good" }, name)),
     ),
   );
 
