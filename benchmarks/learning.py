@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from lxml import etree
@@ -39,10 +39,10 @@ def records(files: list[Path]) -> Iterator[tuple[int, str]]:
                 record.clear()
 
 
-def scores(files: list[Path], options: list[str]) -> Iterator[dict[str, object]]:
-    for file in files:
+def scores(files: list[Path], text_only: bool) -> Iterator[dict[str, object]]:
+    for file, options in product(files, [[], ["--text-only"]] if text_only else [[]]):
         report = json.loads(subprocess.check_output([*MEDLEAF, "evaluate", "tagger", file, "--json", *options]))
-        yield {"scored on": file.name} | {part: report[part]["f1"] for part in PARTS}
+        yield {"scored on": " ".join([file.name, *options])} | {part: report[part]["f1"] for part in PARTS}
 
 
 def learn() -> dict[str, object]:
@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--score", type=Path, nargs="+", default=[])
     parser.add_argument("--model", type=Path, help="a version's folder; by default the starter")
-    parser.add_argument("--text-only", action="store_true", help="score without journal, year and keywords")
+    parser.add_argument("--text-only", action="store_true", help="also score without journal, year and keywords")
     nights = parser.add_mutually_exclusive_group(required=True)
     nights.add_argument("--nights", type=int, nargs="+", help="the records in each")
     nights.add_argument("--halves", action="store_true")
@@ -82,7 +82,7 @@ def main() -> None:
                 subprocess.run([*MEDLEAF, "nightly"], stdout=sys.stderr, check=True)
                 cost = learn()
             night = {"night": number, "articles learned": registry.open("tagger").manifest.data["articles"]}
-            table += [night | row | cost for row in scores(args.score, ["--text-only"] * args.text_only)]
+            table += [night | row | cost for row in scores(args.score, args.text_only)]
             print(markdown(table), end="\n\n", flush=True)
 
 
