@@ -10,12 +10,18 @@ import pytest
 import torch
 
 from benchmarks import gpu as benchmark
-from medleaf import Captioner, Tagger
+from medleaf import Article, Captioner, Tagger
+from medleaf.settings import Settings
+from medleaf.store.corrections import Correction, add_correction
+from medleaf.store.database import Database
 from medleaf.tagger.tags import TagOptions
+from medleaf.training.learning.learn import learn
+from medleaf.training.tagger.optimizers import Optimizers
 from medleaf.training.tagger.recipe import PRESETS
 from tests.support.captions import train_tiny_captioner
 from tests.support.corpus import make_records
 from tests.support.gpu import simulated_gpu
+from tests.support.learning import new_field, store
 from tests.support.tagger import tiny_inputs, train_tiny
 
 pytestmark = pytest.mark.slow
@@ -83,6 +89,23 @@ def test_a_tagger_trained_on_cuda_loads_on_the_cpu(cuda, tiny_checkpoint, tmp_pa
     inputs = replace(tiny_inputs(tmp_path, 64), base=tiny_checkpoint if start == "checkpoint" else None)
     checkpoint = train_tiny(tmp_path, inputs, device="cuda", **PRESETS.get(start, {}) | {"epochs": 1})
     assert all(weight.isfinite().all() for weight in Tagger(checkpoint, CPU).model.network.parameters())
+
+
+def test_learn_trains_on_cuda(cuda, home, tiny_tagger, monkeypatch):
+    devices, step = set(), Optimizers.step
+
+    def noting(self, *position):
+        devices.add(self._layers[0].device.type)
+        step(self, *position)
+
+    monkeypatch.setattr(Optimizers, "step", noting)
+    with Database(Settings(device="cuda")) as database:
+        store(database, new_field(120, seed=1))
+        with database.writing() as connection:
+            add_correction(connection, Correction.checked(Article(title="Asthma"), tiny_tagger.mesh, added=["Child"]))
+        outcome = learn(database)
+    assert (devices, outcome.counts["corrections"]) == ({"cuda"}, 1)
+    assert outcome.figures[0].new > 0.8
 
 
 def test_a_caption_model_trained_on_cuda_loads_on_the_cpu(cuda, brief_config, tmp_path):

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from xxhash import xxh3_64_intdigest
 
 from medleaf.article import Article, Heading
-from medleaf.checkpoints.learned import LearnedArticles
+from medleaf.checkpoints.learned import LearnedArticles, identities
 from medleaf.store.arrivals import every_change
 from medleaf.store.articles import read_citations
 from medleaf.store.corrections import list_corrections
@@ -123,7 +123,9 @@ class Selector:
                     earlier.add(pmid)
                 elif f"doubted {pmid} {change}" not in self.learned:
                     new[pmid] = change
-            yield from ((new[pmid], pmid, article) for pmid, article in self._indexed(new).items())
+            for pmid, article in self._indexed(new).items():
+                if not any(key in self.learned for key in identities(article)):  # It may have come without its PMID.
+                    yield new[pmid], pmid, article
 
     def _indexed(self, pmids: Iterable[int]) -> dict[int, Article]:
         """Those with headings, and only the fields that learning reads."""
@@ -163,8 +165,7 @@ class Selector:
                     if len(selection.held_out_corrections) < _MOST_HELD_OUT:
                         selection.held_out_corrections.append(record)
                 else:
-                    if article.pmid:
-                        self.learned.add(article.pmid)
+                    self.learned.add(key)
                     selection.counts["corrections"] += 1
                     yield record
 

@@ -4,7 +4,7 @@ Were an article trained on counts that include itself, every rare mention and cu
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from medleaf.training.tagger.recipe import Recipe
 
 # Cues and collocations come from a sample of this many articles, which bounds memory whatever the corpus's size.
 _SAMPLE = 120_000
+_SUMMED = "heading_counts", "node_counts", "term_counts", "mention_counts", "qualifier_counts"
 _LEAST_COLLOCATION_ARTICLES = 3
 _MOST_COLLOCATIONS = 2_000_000
 
@@ -41,7 +42,7 @@ class Counting:
         by_fold = [self._count(np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
         collocated = [self._collocations(sample[folds[sample] == fold]) for fold in range(FOLDS)]
         incidence, prior = self._incidence(sample), self.prior
-        earlier = [[getattr(prior, field.name) for field in fields(prior)[: len(by_fold[0])]]] if prior else []
+        earlier = [[getattr(prior, name) for name in _SUMMED]] if prior else []
         for left_out in range(FOLDS + 1):
             kept = [fold for fold in range(FOLDS) if fold != left_out]
             parts = [*(by_fold[fold] for fold in kept), *earlier]
@@ -67,6 +68,7 @@ class Counting:
         return annotated, right, known
 
     def _count(self, articles: Array) -> list[Array]:
+        """The arrays of `_SUMMED`."""
         labels, nodes = np.zeros(self._label_count, np.int32), np.zeros(len(self.tree), np.int32)
         by_term, by_label = (np.zeros((n, 2), np.int32) for n in (self.annotator.term_count * MATCH_KINDS, len(labels)))
         pairs = np.zeros((len(self.mesh), len(self.mesh.qualifiers) + 1), np.int32)
