@@ -126,7 +126,7 @@ def _best(
             seen[phrase] += 1
     # A partly labelled article counts only towards the labels that it lists.
     together, listing, touched = np.zeros(len(seen)), np.zeros(len(seen)), np.empty(len(seen), np.int64)
-    found = [(0.0, 0.0, 0.0, 0.0)][:0]  # An empty list whose type Numba can tell.
+    found = [(0.0, 0.0, 0.0, 0.0)]  # Numba cannot make an array of an empty list of tuples.
     for label in range(len(label_bounds) - 1):
         count, label_count = 0, earlier.label_counts[label]
         for cue in range(earlier.bounds[label], earlier.bounds[label + 1]):
@@ -151,4 +151,4 @@ def _best(
         good.sort()
         for _, phrase, precision, recall in good[:most]:
             found.append((float(phrase), float(label), precision, recall))
-    return np.array(found).reshape(-1, 4)
+    return np.array(found)[1:]
