@@ -11,11 +11,13 @@ from medleaf.tagger.agreement import compared_labels
 from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tagger import Tagger
 from medleaf.tagger.tags import TagOptions
-from medleaf.training.tagger.targets import PartlyLabelled, Record, article_of
+from medleaf.training.tagger.targets import Record, article_of
 
 _LEAST_SCORE = 0.05
 _STANDARD_ERRORS = 2
 _MOST_LOSS = 0.005
+# A change in the score of a heading that a correction left undecided may be right, so only half of it counts as error.
+_DRIFT_WEIGHT = 0.5
 _EARLIER = "descriptors of earlier articles"
 
 
@@ -107,10 +109,8 @@ def _labels(record: Record, prediction: Prediction) -> dict[str, tuple[set[str],
 
 
 def _fall_in_squared_error(record: Record, old: dict[str, float], new: dict[str, float]) -> float:
-    """Where a correction leaves a heading undecided, the current score stands in, so any change there is a loss."""
-    true = dict.fromkeys((one.ui for one in article_of(record).headings), 1.0)
-    if isinstance(record, PartlyLabelled):
-        true = old | true | dict.fromkeys((one.ui for one in record.rejected), 0.0)
-    errors = ([(scores.get(ui, 0) - true.get(ui, 0)) ** 2 for ui in scores | true] for scores in (old, new))
-    before, after = map(sum, errors)
-    return before - after
+    true = {one.ui for one in article_of(record).headings}
+    decided = true.union(old | new if isinstance(record, Article) else (one.ui for one in record.rejected))
+    fall = sum((old.get(ui, 0) - (ui in true)) ** 2 - (new.get(ui, 0) - (ui in true)) ** 2 for ui in decided)
+    drift = sum((old.get(ui, 0) - new.get(ui, 0)) ** 2 for ui in old | new if ui not in decided)
+    return fall - _DRIFT_WEIGHT * drift

@@ -39,7 +39,7 @@ def test_only_a_clear_gain_with_no_clear_loss_is_better(new, objection):
     assert compare(Fixed(lambda n: "A"), new, ARTICLES[:30], ARTICLES[30:]).objection == objection
 
 
-@pytest.mark.parametrize(("given", "f1", "is_better"), [("AB", 1, True), ("ABUVW", 1, False), ("ABR", 0.8, True)])
+@pytest.mark.parametrize(("given", "f1", "is_better"), [("AB", 1, True), ("ABUVWXY", 1, False), ("ABR", 0.8, True)])
 def test_an_undecided_heading_is_neither_right_nor_free(given, f1, is_better):
     corrections = [PartlyLabelled(one, (Heading("R"),)) for one in ARTICLES]
     comparison = compare(Fixed(lambda n: "AR"), Fixed(lambda n: given), corrections, [])
