@@ -18,10 +18,13 @@ from medleaf.training.learning.scoring import Scored
 # A share is judged only if it rests on this many tags.
 _LEAST_TAGS = 10
 # Of the tags that their scores lead one to expect to be right, sound indexing of any field confirms far more.
-_LEAST_CONFIRMED = 0.6
+# Qualifiers and concepts depend more on the field than descriptors do.
+_LEAST_CONFIRMED, _LEAST_DESCRIPTORS_CONFIRMED = 0.6, 0.75
 _CERTAIN, _LEAST_CERTAIN_CONFIRMED = 0.9, 0.4
-# A heading on this share of the articles would pass the threshold by its frequency alone, whatever a text says.
-_WIDESPREAD, _LEAST_SUPPORT = 0.3, 0.1
+# A heading is unexpected where the model all but rules it out. In sound indexing, about a quarter of them are.
+_MOST_UNEXPECTED = 0.45
+# One heading may not be unexpected on this share of all the articles, nor on nearly all of those where it could be.
+_WIDESPREAD, _NEARLY_ALL = 0.25, 0.95
 # An article none of whose tags is confirmed, though so many were expected to be, has another's indexing.
 _MOST_MISSED = 3
 
@@ -36,7 +39,12 @@ class Screened:
 def screen(tagger: Tagger, articles: Sequence[Article]) -> Screened:
     """Judge some hundreds of articles that arrived together, first as a whole and then one by one."""
     scored = Scored.all(tagger, articles)
-    if fault := _unconfirmed_part(articles, scored) or _misused_heading(tagger.mesh, articles, scored):
+    if fault := (
+        _unconfirmed_part(articles, scored)
+        or _dropped_heading(tagger.mesh, articles, scored)
+        or next(iter(_added_headings(articles, scored).values()), None)
+        or _unexpected_headings(articles, scored)
+    ):
         return Screened([False] * len(articles), fault)
     counts = (_confirmed(article, one.prediction)["descriptors"] for article, one in zip(articles, scored, strict=True))
     return Screened([right > 0 or expected < _MOST_MISSED for expected, right in counts])
@@ -63,34 +71,51 @@ def _unconfirmed_part(articles: Sequence[Article], scored: Sequence[Scored]) -> 
     counts = [_confirmed(article, one.prediction) for article, one in zip(articles, scored, strict=True)]
     for part in dict.fromkeys(part for one in counts for part in one):
         expected, right = map(sum, zip(*(one[part] for one in counts if part in one), strict=True))
+        least = _LEAST_DESCRIPTORS_CONFIRMED if part == "descriptors" else _LEAST_CONFIRMED
         # Two standard deviations of room, for a part that has few labels.
-        if expected >= _LEAST_TAGS and right + 2 * right**0.5 < _LEAST_CONFIRMED * expected:
+        if expected >= _LEAST_TAGS and right + 2 * right**0.5 < least * expected:
             return f"they confirm {right} of the model's {part.replace('_', ' ')}, where {expected:.0f} were expected"
     return None
 
 
-def _misused_heading(mesh: Thesaurus, articles: Sequence[Article], scored: Sequence[Scored]) -> str | None:
+def _dropped_heading(mesh: Thesaurus, articles: Sequence[Article], scored: Sequence[Scored]) -> str | None:
     certain: Counter[str] = Counter()
     confirmed: Counter[str] = Counter()
-    used: Counter[str] = Counter()
-    support: Counter[str] = Counter()
     names: dict[str, str] = {}
     for article, one in zip(articles, scored, strict=True):
         true = {heading.ui for heading in article.headings}
         sure = [tag for tag in one.prediction.tags if tag.score >= _CERTAIN]
-        names |= {heading.ui: heading.name for heading in article.headings} | {tag.ui: tag.name for tag in sure}
+        names |= {tag.ui: tag.name for tag in sure}
         certain.update(tag.ui for tag in sure)
         confirmed.update(tag.ui for tag in sure if tag.ui in true or _has_narrower(mesh, tag.ui, true))
-        used.update(true)
-        support.update(true & one.scores.keys())
     for ui, count in certain.most_common():
         if count >= _LEAST_TAGS and confirmed[ui] < _LEAST_CERTAIN_CONFIRMED * count:
             return f"{count} of them are all but certain to need {names[ui]}, and {confirmed[ui]} have it"
-    for ui, count in used.most_common():
-        widespread = count >= max(_LEAST_TAGS, _WIDESPREAD * len(articles))
-        if widespread and support[ui] < _LEAST_SUPPORT * count and not _follows_a_word(ui, articles):
-            return f"{count} of them have {names[ui]}, and the text suggests it in {support[ui]}"
     return None
+
+
+def _added_headings(articles: Sequence[Article], scored: Sequence[Scored]) -> dict[str, str]:
+    """By UI, the fault of each heading that was given regardless of the text."""
+    names = {heading.ui: heading.name for article in articles for heading in article.headings}
+    suggested = Counter(ui for one in scored for ui in one.scores)
+    return {
+        ui: f"{count} of them have {names[ui]}, though their text does not suggest it"
+        for ui, count in _unexpected(articles, scored).most_common()
+        if count >= max(_LEAST_TAGS, min(_WIDESPREAD * len(articles), _NEARLY_ALL * (len(articles) - suggested[ui])))
+        and not _follows_a_word(ui, articles)
+    }
+
+
+def _unexpected_headings(articles: Sequence[Article], scored: Sequence[Scored]) -> str | None:
+    count, total = _unexpected(articles, scored).total(), sum(len(article.headings) for article in articles)
+    if count - 2 * count**0.5 > max(_LEAST_TAGS, _MOST_UNEXPECTED * total):
+        return f"their text does not suggest {count} of their {total} headings"
+    return None
+
+
+def _unexpected(articles: Sequence[Article], scored: Sequence[Scored]) -> Counter[str]:
+    pairs = zip(articles, scored, strict=True)
+    return Counter(heading.ui for article, one in pairs for heading in article.headings if heading.ui not in one.scores)
 
 
 def _has_narrower(mesh: Thesaurus, ui: str, headings: set[str]) -> bool:

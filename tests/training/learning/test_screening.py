@@ -1,8 +1,11 @@
+import random
+import re
 from dataclasses import replace
 from itertools import islice
 
 import pytest
 
+from medleaf.article import Heading
 from medleaf.training.learning.screening import screen
 from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.learning import heading, new_field, renamed, shuffled
@@ -12,7 +15,26 @@ def each(change):
     return lambda articles: [replace(one, **change(one)) for one in articles]
 
 
+def with_more(articles, headings_for):
+    return [
+        replace(one, headings=tuple({h.ui: h for h in (*headings_for(), *one.headings)}.values())) for one in articles
+    ]
+
+
+def with_random_extras(articles):
+    pool, chance = [one for article in articles for one in article.headings], random.Random(0)
+    rare = [replace(one, major=False, qualifiers=()) for one in dict.fromkeys(pool)]
+    return with_more(articles, lambda: chance.sample(rare, 10))
+
+
+def thinned(articles):
+    chance = random.Random(0)
+    return each(lambda one: {"headings": tuple(h for h in one.headings if chance.random() < 0.65)})(articles)
+
+
 FAULTS = {
+    "ten random extras": with_random_extras,
+    "a third dropped": thinned,
     "shuffled": shuffled,
     "all alike": each(lambda one: {"headings": (heading("Humans"), heading("Asthma"))}),
     "one more on all": each(lambda one: {"headings": (*one.headings, heading("Infections"))}),
@@ -33,6 +55,19 @@ def test_a_night_of_wrong_labels_is_refused_whole(starter_tagger, real_articles,
     screened = screen(starter_tagger, FAULTS[fault](real_articles))
     assert screened.fault
     assert not any(screened.sound)
+
+
+@pytest.mark.parametrize("name", ["Humans", "Animals", "Female", "Aged", "Treatment Outcome"])
+def test_a_common_heading_on_every_article_is_named(starter_tagger, real_articles, name):
+    added = Heading(starter_tagger.mesh.resolve(name).ui, name, False)
+    assert name in screen(starter_tagger, with_more(real_articles, lambda: [added])).fault
+
+
+def test_real_indexing_of_one_field_passes(starter_tagger, data_dir):
+    articles = indexed_articles(article_files([data_dir / "pubmed" / "valid"]))
+    field = [one for one in articles if re.search(r"\b(mice|rats)\b", one.abstract)]
+    assert len(field) > 200
+    assert screen(starter_tagger, field).fault is None
 
 
 def test_real_indexing_passes_and_a_few_wrong_records_among_it_do_not(starter_tagger, real_articles):
