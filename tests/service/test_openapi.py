@@ -65,9 +65,9 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(nlm, home, articles,
             for name in ("GET /corrections/{id}", "DELETE /corrections/{id}"):
                 saved = server.client.post("/corrections", json={"title": "Asthma", "added": ["Asthma"]}).json()["id"]
                 config.write(f'[[operations]]\ninclude-name = "{name}"\nparameters.id = "{saved}"\n')
-            # It would ask for a million captions.
-            config.write('[[operations]]\ninclude-name = "POST /captions/export"\nenabled = false\n')
-        server.client.post("/captions/export", json={})
+            # The limit is a million captions. The coverage phase would ask for them all, whatever `n` is set to.
+            config.write('[[operations]]\ninclude-name = "POST /captions/export"\n')
+            config.write('parameters."body.n" = 3\nphases.coverage.enabled = false\n')
         options = {
             "--header": "Authorization: Bearer sesame",
             "--checks": ",".join(CHECKS),
