@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from medleaf.captions.findings import mentions
+from medleaf.captions.findings import FINDINGS, mentions
 from medleaf.captions.interpolation import Interpolator
 from medleaf.captions.model import CaptionModel
 from medleaf.captions.order import Order
@@ -138,11 +138,18 @@ class Captioner:
         _require_within("steps", steps, 2, MAX_STEPS)
         positions = [step / (steps - 1) for step in range(steps)]
         texts = self._interpolator.path(_sentences("start", start), _sentences("end", end), positions)
-        labels = self.model.label_probabilities(self.model.encode(texts)).argmax(1)
+        fits = self.model.label_probabilities(self.model.encode(texts)).tolist()
         return [
-            InterpolationStep(round(position, 4), self.model.vocabulary.write(text), self._label_name(label))
-            for position, text, label in zip(positions, texts, labels.tolist(), strict=True)
+            InterpolationStep(round(position, 4), self.model.vocabulary.write(text), self._label_of(text, fit))
+            for position, text, fit in zip(positions, texts, fits, strict=True)
         ]
+
+    def _label_of(self, text: list[Sentence], fits: list[float]) -> str | None:
+        """The likeliest label that the text's findings allow. By its code alone, an effusion can be `cardiomegaly`."""
+        stated = mentions(text)
+        met = Order(tuple(stated.asserted), frozenset(FINDINGS) - stated.possible)
+        fit = dict(zip(self.labels, fits, strict=False))
+        return max(fit, key=lambda label: (not met.conflict_with(label, self.labels), fit[label]), default=None)
 
     def _labels_for(self, order: Order, label: str | None) -> list[int]:
         """The label asked for, or else all that can meet the order."""

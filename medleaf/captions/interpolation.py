@@ -1,5 +1,7 @@
 """Captions along the great circle between two texts' codes."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -33,9 +35,7 @@ class Interpolator:
 
     def restate(self, text: Text) -> Text:
         """A text in the model's words. It is decoded sentence by sentence, as one code cannot hold every detail."""
-        # Of a very long text, the sentences with findings are the ones to keep.
-        first = sorted(dict.fromkeys(text), key=lambda each: not sentence_mentions(each).possible)[:_MAX_SENTENCES]
-        kept = sorted(first, key=text.index)
+        kept = _in_fixed_order(text)[:_MAX_SENTENCES]
         parts = [[sentence] for sentence in kept]
         codes, rng = self._model.encode(parts), torch.Generator().manual_seed(0)
         options: list[dict[tuple[Sentence, ...], tuple[int, int, bool, float]]] = [{} for _ in parts]
@@ -53,7 +53,7 @@ class Interpolator:
                 best,
                 *([*best[:i], other, *best[i + 1 :]] for i, each in enumerate(ranked) for other in each[1:4]),
             ]
-            texts = [list(dict.fromkeys(sentence for part in choice for sentence in part)) for choice in choices]
+            texts = [_in_fixed_order(sentence for part in choice for sentence in part) for choice in choices]
             caption = min(filter(self._is_new, texts), key=lambda each: _differences(each, kept), default=caption)
             if caption == kept:
                 break
@@ -97,6 +97,14 @@ def details(text: Text) -> set[tuple[str, str]]:
         found.update((name, detail) for name in stated.possible for detail in ("mentioned", *modifiers))
         found.update((name, "asserted") for name in stated.asserted)
     return found
+
+
+def _in_fixed_order(sentences: Iterable[Sentence]) -> Text:
+    """Those with findings first, then alphabetically.
+
+    In the client's own order, an end would differ from its text just when that is a training report, and so reveal it.
+    """
+    return sorted(set(sentences), key=lambda each: (not sentence_mentions(each).possible, each))
 
 
 def _differences(candidate: Text, text: Text) -> tuple[int, int]:

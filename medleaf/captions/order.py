@@ -17,6 +17,7 @@ from medleaf.captions.text import Sentence, letters
 from medleaf.errors import InputError
 
 _MAX_NAME_CHARS = 80
+_MAX_NAMES = 100
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,34 @@ def ruled_out_by(label: str, labels: Sequence[str]) -> frozenset[str]:
 
 
 def _resolve(field: str, given: str | Sequence[str], offered: Collection[str]) -> set[str]:
-    names = {name.strip() for each in ([given] if isinstance(given, str) else given) for name in each.split(",")}
-    return {_finding(field, name, offered) for name in sorted(names) if name}
+    entries = [given] if isinstance(given, str) else given
+    # A comma makes a list, except in a heading such as "Hernia, Hiatal".
+    names = {name.strip() for each in entries for name in ([each] if _finding_named(each) else each.split(","))}
+    if len(names) > _MAX_NAMES:
+        raise InputError(f"{field} holds {len(names):,} names; the limit is {_MAX_NAMES}")
+    findings = set()
+    for name in sorted(filter(None, names)):
+        if not offered:
+            raise InputError(
+                f"{field}: this model offers no findings; the starter does, as do models trained since 0.3.0"
+            )
+        finding = _finding_named(name)
+        if finding is None or finding not in offered:
+            problem = (
+                f"this model can leave {finding} out, but cannot write it" if finding else f"{name[:40]!r} is unknown"
+            )
+            raise InputError(f"{field}: {problem}; the findings are {', '.join(offered)}")
+        findings.add(finding)
+    return findings
 
 
-def _finding(field: str, given: str, offered: Collection[str]) -> str:
+def _finding_named(given: str) -> str | None:
     """By its name, its MeSH heading or a term for it, such as "Effusions", "enlarged heart" or "PTX"."""
-    if not offered:
-        raise InputError(f"{field}: this model offers no findings; the starter does, as do models trained since 0.3.0")
     if len(given) <= _MAX_NAME_CHARS:
         words = " ".join(word for sentence in read_note(given.replace("-", " ")) for word in sentence)
-        for name in offered:
-            spellings = {letters(each).removesuffix("s") for each in (name, *FINDINGS[name].mesh)}
-            if letters(words).removesuffix("s") in spellings or is_term_for(name, words):
+        forms = {letters(each).removesuffix("s") for each in (given, words)}
+        for name, finding in FINDINGS.items():
+            spellings = {letters(each).removesuffix("s") for each in (name, *finding.mesh)}
+            if forms & spellings or is_term_for(name, words):
                 return name
-    raise InputError(f"{field}: {given[:40]!r} is unknown; the findings are {', '.join(offered)}")
+    return None

@@ -139,6 +139,7 @@ def test_the_seed_that_was_chosen_repeats_the_answer(captioner):
     [
         ({"label": "flu"}, "normal, cardiomegaly, other"),
         ({"with_": "flu"}, "with: 'flu' is unknown; the findings are .*atelectasis.*nodule.*pleural effusion"),
+        ({"with_": "PTX"}, "can leave pneumothorax out, but cannot write it; .*nodule"),
         ({"label": "normal", "with_": "nodule"}, "labelled normal can have nodule"),
         ({"label": "other", "with_": "cardiomegaly"}, "labelled other can have cardiomegaly"),
         ({"label": "cardiomegaly", "without": "cardiomegaly"}, "can be without cardiomegaly"),
@@ -249,6 +250,19 @@ def test_interpolation_goes_from_one_label_to_the_other(captioner):
 def test_both_ends_keep_their_finding_side_and_size(captioner, text, kept):
     for end in (captioner.interpolate(NORMAL, text, 3)[-1], captioner.interpolate(text, NORMAL, 2)[0]):
         assert all(word in end.text.lower() for word in kept), end.text
+
+
+def test_an_end_does_not_tell_whether_its_text_is_a_training_report(captions_checkpoint):
+    captioner = Captioner(captions_checkpoint, CPU)
+    guess = "The heart is normal in size. Mild left basilar atelectasis. No pneumothorax."
+    before = captioner.interpolate(guess, guess, 2)
+    captioner.model.report_filter.add(guess)
+    assert captioner.interpolate(guess, guess, 2) == before
+
+
+def test_a_step_has_no_label_that_its_text_belies(captioner):
+    for step in captioner.interpolate("Trace right effusion.", "Mild cardiomegaly.", 4):
+        assert (step.label == "cardiomegaly") is bool(re.search("cardiomegaly|enlarge", step.text.lower())), step
 
 
 def test_a_released_checkpoint_opens_and_serves_its_labels():

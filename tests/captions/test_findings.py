@@ -67,11 +67,18 @@ def test_a_finding_is_ordered_in_any_ordinary_spelling(spelling):
     assert order == Order(("cardiomegaly", "pleural effusion", "scarring"), {"pneumothorax", "pulmonary edema"})
 
 
+def test_a_finding_is_ordered_by_each_of_its_mesh_headings():
+    for name, finding in FINDINGS.items():
+        for heading in finding.mesh:
+            assert Order.of(heading, (), FINDINGS).wanted == (name,)
+
+
 @pytest.mark.parametrize(
     ("with_", "without", "message"),
     [
         ("left effusion", (), "'left effusion' is unknown"),
         ("no effusion", (), "unknown"),
+        pytest.param(",".join("scar" + "." * i + " ." * j for i in range(11) for j in range(10)), (), "100", id="many"),
         ("nodule", "Nodules", "both with and without nodule"),
         ("consolidation", "opacity", "which includes it"),
         (["hyperinflation", "low lung volumes"], (), "both hyperinflation and low lung volumes"),
