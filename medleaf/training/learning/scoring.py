@@ -105,7 +105,10 @@ def _labels(record: Record, prediction: Prediction) -> dict[str, tuple[set[str],
     if isinstance(record, Article):
         return {str(part): labels for part, labels in compared_labels(record, prediction).items()}
     true, given = compared_labels(record.article, prediction)["descriptors"]
-    return dict.fromkeys(("descriptors", "corrections"), (true, given & (true | {one.ui for one in record.rejected})))
+    # A rejection is a label too, which a model gives by leaving the heading out.
+    rejected = {one.ui for one in record.rejected}
+    wanted, respected = ({f"not {ui}" for ui in uis} for uis in (rejected, rejected - given))
+    return dict.fromkeys(("descriptors", "corrections"), (true | wanted, given & (true | rejected) | respected))
 
 
 def _fall_in_squared_error(record: Record, old: dict[str, float], new: dict[str, float]) -> float:

@@ -39,12 +39,18 @@ def test_only_a_clear_gain_with_no_clear_loss_is_better(new, objection):
     assert compare(Fixed(lambda n: "A"), new, ARTICLES[:30], ARTICLES[30:]).objection == objection
 
 
-@pytest.mark.parametrize(("given", "f1", "is_better"), [("AB", 1, True), ("ABUVWXY", 1, False), ("ABR", 0.8, True)])
+@pytest.mark.parametrize(("given", "f1", "is_better"), [("AB", 1, True), ("ABUVWXY", 1, False), ("ABR", 0.6667, True)])
 def test_an_undecided_heading_is_neither_right_nor_free(given, f1, is_better):
     corrections = [PartlyLabelled(one, (Heading("R"),)) for one in ARTICLES]
     comparison = compare(Fixed(lambda n: "AR"), Fixed(lambda n: given), corrections, [])
-    assert (comparison.figures[0].current, comparison.figures[0].new) == (0.5, f1)
+    assert (comparison.figures[0].current, comparison.figures[0].new) == (0.4, f1)
     assert (comparison.objection is None) == is_better
+
+
+def test_rejections_alone_can_show_a_better_model():
+    corrections = [PartlyLabelled(replace(one, headings=()), (Heading("R"),)) for one in ARTICLES]
+    comparison = compare(Fixed(lambda n: "AR"), Fixed(lambda n: "A" if n % 2 else "AR"), corrections, [])
+    assert (comparison.figures[0].current, comparison.figures[0].new, comparison.objection) == (0, 0.5, None)
 
 
 def test_the_standard_error_agrees_with_a_bootstrap():
