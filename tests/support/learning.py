@@ -6,6 +6,9 @@ from dataclasses import replace
 from medleaf.article import Heading, Qualifier
 from medleaf.pubmed.xml import Citation
 from medleaf.store.articles import Stored, write_articles
+from medleaf.store.bulk import insert_rows
+from medleaf.store.counters import read_counter
+from medleaf.store.schema import ledger
 from medleaf.tagger.prediction import Prediction
 from tests.support.corpus import BY_NAME, NEVER_IN_TRAINING, make_records
 
@@ -44,7 +47,10 @@ def renamed(articles, names):
     return [replace(one, headings=changed(one.headings)) for one in articles]
 
 
-def store(database, articles):
+def store(database, articles, file=None):
+    """As one update file would, by default a later one than any before."""
     written = {int(one.id): Stored(Citation(pmid=int(one.id), article=one), Prediction("none")) for one in articles}
     with database.writing() as connection:
         write_articles(connection, written)
+        file = file or read_counter(connection, "changes")
+        insert_rows(connection, ledger, [(pmid, 1, file, False, None) for pmid in written])

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from medleaf.store.database import Database
 from medleaf.tagger import upgrades
 from medleaf.tagger.model import Model
 from medleaf.tagger.tagger import Tagger
+from medleaf.training.learning.doubts import Doubts
 from medleaf.training.learning.scoring import Figure, compare
 from medleaf.training.learning.selection import HOLD_OUT_ONE_IN, Selection, Selector
 from medleaf.training.learning.update import update
@@ -111,7 +113,8 @@ class _Run:
         tagger = Tagger(self.base, self.group.device)
         if not tagger.model.network.config.scored:
             raise TrainingError(f"model {tagger.version} has no candidate scorer, which `medleaf learn` needs")
-        Selector(self.database, tagger, LearnedArticles.load(self.base)).write(folder)
+        with closing(Doubts(self.database.settings.home / "learning" / "doubts.sqlite")) as doubts:
+            Selector(self.database, tagger, LearnedArticles.load(self.base), doubts).write(folder)
 
     def _train(self, corpora: Path, rounds: int) -> Checkpoint:
         """Each round gives a version in a registry of its own. Only the last one's is kept."""

@@ -2,10 +2,13 @@
 
 import heapq
 import logging
+import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain, count, islice
+from itertools import chain, compress, count, groupby, islice
+from operator import itemgetter
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -13,12 +16,13 @@ from xxhash import xxh3_64_intdigest
 
 from medleaf.article import Article, Heading
 from medleaf.checkpoints.learned import LearnedArticles, identities
-from medleaf.store.arrivals import every_change
+from medleaf.store.arrivals import every_arrival
 from medleaf.store.articles import read_citations
 from medleaf.store.corrections import list_corrections
 from medleaf.store.database import Database
 from medleaf.tagger.tagger import Tagger
 from medleaf.tagger.tags import TagOptions
+from medleaf.training.learning.doubts import Doubts
 from medleaf.training.learning.screening import screen
 from medleaf.training.tagger.corpus import write_corpus
 from medleaf.training.tagger.sources import identity
@@ -30,7 +34,7 @@ HOLD_OUT_ONE_IN = 10
 ROUND = 10_000
 """The most records that are counted and trained on together. Memory follows this, and not the store's size."""
 _MOST_HELD_OUT = 3_000
-_SCREENED_TOGETHER = 500
+_SCREENED_TOGETHER, _LEAST_SCREENED = 500, 100
 _FILE = "selection.json"
 
 
@@ -74,11 +78,12 @@ class _Sample:
 
 @dataclass(frozen=True)
 class Selector:
-    """Besides PMIDs, `learned` notes what was held out or doubted, so that a later run knows that it is not new."""
+    """Besides PMIDs, `learned` notes what was held out, so that a later run knows that it is not new."""
 
     database: Database
     tagger: Tagger
     learned: LearnedArticles
+    doubts: Doubts
 
     def write(self, folder: Path) -> None:
         selection, held_out, earlier = Selection(), _Sample(), _Sample()
@@ -96,15 +101,14 @@ class Selector:
         self.learned.save(folder)
 
     def _articles(self, selection: Selection, held_out: _Sample, earlier: _Sample) -> Iterator[Article]:
-        for block in _blocks(self._new_articles(earlier)):
-            screened = screen(self.tagger, [article for _, _, article in block])
+        for block in _blocks(map(self._new_articles, _by_file(self._arrivals(earlier)))):
+            screened = screen(self.tagger, [article for _, article in block])
             if screened.fault:
-                log.warning("Passing over %d articles from PMID %d on: %s", len(block), block[0][1], screened.fault)
-            for (change, pmid, article), sound in zip(block, screened.sound, strict=True):
-                if not sound:
-                    self.learned.add(f"doubted {pmid} {change}")  # A revision is another change, and is read again.
-                    selection.counts["doubtful"] += 1
-                elif is_held_out(pmid):
+                log.warning("Passing over %d articles from PMID %d on: %s", len(block), block[0][0], screened.fault)
+            self.doubts.add(one for one, sound in zip(block, screened.sound, strict=True) if not sound)
+            selection.counts["doubtful"] += screened.sound.count(False)
+            for pmid, article in compress(block, screened.sound):
+                if is_held_out(pmid):
                     self.learned.add(f"held out {pmid}")
                     held_out.add(pmid)
                 else:
@@ -112,20 +116,21 @@ class Selector:
                     selection.counts["articles"] += 1
                     yield article
 
-    def _new_articles(self, earlier: _Sample) -> Iterator[tuple[int, int, Article]]:
-        """The number of its last change, the PMID and the article, in the order of arrival."""
-        for page in every_change(self.database):
-            new = {}
-            for change, pmid in page:
-                if pmid in self.learned:
-                    continue
-                if is_held_out(pmid) and f"held out {pmid}" in self.learned:
-                    earlier.add(pmid)
-                elif f"doubted {pmid} {change}" not in self.learned:
-                    new[pmid] = change
-            for pmid, article in self._indexed(new).items():
-                if not any(key in self.learned for key in identities(article)):  # It may have come without its PMID.
-                    yield new[pmid], pmid, article
+    def _arrivals(self, earlier: _Sample) -> Iterator[tuple[int, int]]:
+        for file, pmid in every_arrival(self.database):
+            if pmid in self.learned:
+                continue
+            if is_held_out(pmid) and f"held out {pmid}" in self.learned:
+                earlier.add(pmid)
+            else:
+                yield file, pmid
+
+    def _new_articles(self, pmids: Iterator[int]) -> Iterator[tuple[int, Article]]:
+        while page := list(islice(pmids, 1000)):
+            for pmid, article in self._indexed(page).items():
+                is_known = any(key in self.learned for key in identities(article))  # It may have come without its PMID.
+                if not is_known and (pmid, article) not in self.doubts:
+                    yield pmid, article
 
     def _indexed(self, pmids: Iterable[int]) -> dict[int, Article]:
         """Those with headings, and only the fields that learning reads."""
@@ -176,11 +181,28 @@ class Selector:
                 yield replace(record, scores={tag.ui: tag.score for tag in tags})
 
 
-def _blocks(items: Iterator[tuple[int, int, Article]]) -> Iterator[list[tuple[int, int, Article]]]:
-    """The last takes in what remains, as a few articles are too few to judge."""
-    block = list(islice(items, _SCREENED_TOGETHER))
-    while len(following := list(islice(items, _SCREENED_TOGETHER))) == _SCREENED_TOGETHER:
-        yield block
-        block = following
-    if block:
-        yield block + following
+def _by_file(arrivals: Iterable[tuple[int, int]]) -> Iterator[Iterator[int]]:
+    """Each file's PMIDs. The backlog and `retag` write the articles of several files in among each other."""
+    # The empty name opens a temporary database on disk, so memory does not grow with the store.
+    with closing(sqlite3.connect("")) as spool:
+        spool.execute("CREATE TABLE arrivals (file, pmid)")
+        spool.executemany("INSERT INTO arrivals VALUES (?, ?)", arrivals)
+        for _, rows in groupby(spool.execute("SELECT * FROM arrivals ORDER BY file, rowid"), itemgetter(0)):
+            yield (pmid for _, pmid in rows)
+
+
+def _blocks(files: Iterable[Iterator[tuple[int, Article]]]) -> Iterator[list[tuple[int, Article]]]:
+    """A few articles are too few to judge, so a file's last block takes in what remains, and small files are pooled."""
+    pooled: list[tuple[int, Article]] = []
+    for articles in files:
+        block = list(islice(articles, _SCREENED_TOGETHER))
+        while len(following := list(islice(articles, _SCREENED_TOGETHER))) == _SCREENED_TOGETHER:
+            yield block
+            block = following
+        if len(block) >= _LEAST_SCREENED:
+            yield block + following
+        elif len(pooled := pooled + block) >= _LEAST_SCREENED:
+            yield pooled
+            pooled = []
+    if pooled:
+        yield pooled

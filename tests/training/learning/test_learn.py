@@ -25,7 +25,7 @@ from medleaf.training.tagger import loop
 from medleaf.training.tagger.evaluation import evaluate
 from medleaf.training.tagger.optimizers import Optimizers
 from tests.support.corpus import BY_NAME, NEVER_IN_TRAINING, make_articles, make_records
-from tests.support.learning import heading, new_field, shuffled, store
+from tests.support.learning import heading, new_field, renamed, shuffled, store
 from tests.support.tagger import released_checkpoint
 
 
@@ -97,16 +97,30 @@ def test_a_model_that_is_no_better_is_not_kept_and_its_articles_wait(database, t
     assert learn(database).counts == first.counts
 
 
-def test_a_wrong_night_does_not_spoil_the_next(database, monkeypatch, always_better):
-    monkeypatch.setattr(selection, "_SCREENED_TOGETHER", 100)
-    store(database, wrong := shuffled(new_field(200, seed=1)))
-    store(database, new_field(200, seed=2))
-    assert learn(database).counts["doubtful"] == 200
-    assert not any(one.id in LearnedArticles.load(current(database)) for one in wrong[:20])
-    store(database, new_field(200, seed=1))  # NLM mends them.
+def test_a_refused_night_stays_refused_until_it_is_mended(database, always_better):
+    night = new_field(450, seed=1)
+    store(database, wrong := renamed(night[::3], {"Humans": None}))
+    assert learn(database).counts["doubtful"] == 150
+    # One later file has sound articles too, and revises the wrong ones without mending them.
+    store(database, [replace(one, journal="Revised") for one in (*wrong, *night[1::3], *night[2::3])])
     counts = learn(database).counts
-    mended = sum(one != right for one, right in zip(wrong, new_field(200, seed=1), strict=True))
+    assert (counts["doubtful"], counts["articles"] + counts["held_out"]) == (0, 300)
+    learned = LearnedArticles.load(current(database))
+    assert not any(one.id in learned for one in wrong)
+    store(database, night[::3])
+    counts = learn(database).counts
+    mended = sum(one != right for one, right in zip(wrong, night[::3], strict=True))
     assert (counts["doubtful"], counts["articles"] + counts["held_out"]) == (0, mended)
+
+
+@pytest.mark.parametrize("size", [40, 130])
+def test_each_update_file_is_judged_by_itself(database, always_better, size):
+    sound, wrong = new_field(260, seed=1)[::2], shuffled(new_field(2 * size, seed=1)[1::2])
+    for half in (0, 1):  # The tagger's backlog can mix the order in which two files' articles are written.
+        store(database, wrong[half::2], file=1335)
+        store(database, sound[half::2], file=1336)
+    counts = learn(database).counts
+    assert (counts["doubtful"], counts["articles"] + counts["held_out"]) == (size, 130)
 
 
 def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(
