@@ -22,7 +22,7 @@ def test_an_unexpected_failure_is_a_500_whose_log_has_the_frames_but_not_the_tex
     def choke(articles, options):
         raise KeyError(articles[0].title)
 
-    monkeypatch.setattr(client.app.state.models.tagger.model, "predict", choke)
+    monkeypatch.setattr(client.app.state.models.tagger.model, "predict_json", choke)
     caplog.handler.setFormatter(PrivateFormatter())
     caplog.set_level(logging.INFO, "medleaf")
     answer = client.post("/mesh/tag", json={"title": "unpublished finding"})

@@ -104,7 +104,7 @@ def test_a_run_shows_its_progress(client, nlm, articles, tiny_tagger, database_u
     with Database(Settings(database_url=database_url, chunk_size=4)) as database:
         run_nightly(Context(database, tagger), since="all")
     assert [list(page["progress"].values()) for page in seen] == [
-        ["pubmed26n1335.xml.gz", 7, done, 2] for done in (1, 5)
+        ["pubmed26n1335.xml.gz", read, done, 2] for read, done in ((4, 0), (7, 1))
     ]
     assert (seen[0]["next_due"], client.get("/runs").json()["progress"]) == (None, None)
 

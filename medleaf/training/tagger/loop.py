@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -28,6 +29,16 @@ log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_SAVES = 120
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 @dataclass(frozen=True)
 class Trainer:
     network: Network
@@ -41,9 +52,8 @@ class Trainer:
     earlier: Featuriser | None = None
     """That of the version which is being continued. Its counts tell how settled each embedding is."""
 
+    @_flushing_denormals()
     def train(self, validate: Callable[[], float] | None = None) -> None:
-        # The momentum of a rarely used row decays into denormal numbers, which a CPU handles slowly.
-        torch.set_flush_denormal(True)
         optimizers = Optimizers(self.network, self.recipe, self.group.size, self.earlier)
         parts: dict[str, Stateful] = {"network": self.network} | {str(i): one for i, one in enumerate(optimizers.all)}
         if step := self.run.restore("network", parts):
