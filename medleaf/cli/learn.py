@@ -29,5 +29,7 @@ def learn() -> None:
         print(f"\n{markdown(rows)}\n")
     if outcome.promoted:
         print(f"Promoted {outcome.promoted}. To go back: medleaf models promote {outcome.current}")
+        if database.settings.learn_hour is not None:
+            print("Unset MEDLEAF_LEARN_HOUR if you do, or the next run will learn the same records again.")
     else:
         print(f"Nothing was promoted: {outcome.objection}.")

@@ -32,6 +32,7 @@ from medleaf.training.tagger.targets import Record
 log = logging.getLogger(__name__)
 
 _LEAST_HELD_OUT = 10
+_INHERITED = {"cues_per_heading", "mentions", "node_vectors", "words", "word_vector_epochs"}
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,18 @@ def learn(database: Database) -> Outcome:
         raise TrainingError("another `medleaf learn` is running") from None
     with lock:
         base = Registry(home).open("tagger")
-        cues = base.manifest.settings.get("cues_per_heading", Recipe().cues_per_heading)
-        recipe = Recipe.model_validate(LEARNING | {"cues_per_heading": cues})
-        with database.reading() as connection:
-            deleted = count_deleted(connection)
+        inherited = {name: value for name, value in base.manifest.settings.items() if name in _INHERITED}
+        recipe, deleted = Recipe.model_validate(LEARNING | inherited), _deleted_corrections(database)
         with open_run_directory(runs, [base.version, deleted, recipe.model_dump()]) as run:
             for abandoned in set(run.folder.parent.iterdir()) - {run.folder}:
                 shutil.rmtree(abandoned)
-            return _Run(database, base, recipe, run, ProcessGroup(prepare_device(database.settings))).finish()
+            group = ProcessGroup(prepare_device(database.settings))
+            return _Run(database, base, recipe, run, group, deleted).finish()
+
+
+def _deleted_corrections(database: Database) -> int:
+    with database.reading() as connection:
+        return count_deleted(connection)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ class _Run:
     recipe: Recipe
     run: RunDirectory
     group: ProcessGroup
+    deleted: int
+    """The corrections that had been deleted when it began."""
 
     def finish(self) -> Outcome:
         base, device = self.base, self.group.device
@@ -89,6 +96,8 @@ class _Run:
         comparison = compare(Tagger(base, device), Tagger(candidate, device), held_out, selection.earlier)
         if comparison.objection:
             return outcome(comparison.figures, objection=f"the new model is not better: {comparison.objection}")
+        if _deleted_corrections(self.database) != self.deleted:
+            return outcome(comparison.figures, objection="a correction was deleted during the run, so run it again")
 
         def write(target: Path) -> None:
             _copy_files(candidate, target)

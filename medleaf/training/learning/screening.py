@@ -4,16 +4,20 @@ The hold-out cannot do this: its labels are as wrong as the rest, so a model tha
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from medleaf.article import Article
 from medleaf.mesh.thesaurus import Thesaurus
 from medleaf.tagger.agreement import compared_labels
 from medleaf.tagger.prediction import Prediction
 from medleaf.tagger.tagger import Tagger
-from medleaf.text.tokens import spelt_words
+from medleaf.text.tokens import spelt_words, tokenize_all
 from medleaf.training.learning.scoring import Scored
+from medleaf.training.tagger.cues import phrase_shares
 
 # A share is judged only if it rests on this many tags.
 _LEAST_TAGS = 10
@@ -25,6 +29,8 @@ _CERTAIN, _LEAST_CERTAIN_CONFIRMED = 0.9, 0.4
 _MOST_UNEXPECTED = 0.45
 # One heading may not be unexpected on this share of all the articles, nor on nearly all of those where it could be.
 _WIDESPREAD, _NEARLY_ALL = 0.25, 0.95
+# A word sets articles apart if its share among them exceeds its share elsewhere by this much.
+_LEAST_CONTRAST = 0.5
 # An article none of whose tags is confirmed, though so many were expected to be, has another's indexing.
 _MOST_MISSED = 3
 
@@ -33,7 +39,7 @@ _MOST_MISSED = 3
 class Screened:
     sound: list[bool]
     fault: str | None = None
-    """Why none is sound."""
+    """What is wrong with the block."""
 
 
 def screen(tagger: Tagger, articles: Sequence[Article]) -> Screened:
@@ -42,12 +48,19 @@ def screen(tagger: Tagger, articles: Sequence[Article]) -> Screened:
     if fault := (
         _unconfirmed_part(articles, scored)
         or _dropped_heading(tagger.mesh, articles, scored)
-        or next(iter(_added_headings(articles, scored).values()), None)
+        or next(iter(_added_headings(articles, scored, _follows_a_word).values()), None)
         or _unexpected_headings(articles, scored)
     ):
         return Screened([False] * len(articles), fault)
     counts = (_confirmed(article, one.prediction)["descriptors"] for article, one in zip(articles, scored, strict=True))
     return Screened([right > 0 or expected < _MOST_MISSED for expected, right in counts])
+
+
+def screen_corrections(tagger: Tagger, articles: Sequence[Article]) -> Screened:
+    """Each has the headings that its user says apply. The other signs do not hold, as users correct where it errs."""
+    faults = _added_headings(articles, Scored.all(tagger, articles), partial(_has_a_subject, tagger))
+    sound = [faults.keys().isdisjoint(heading.ui for heading in article.headings) for article in articles]
+    return Screened(sound, "; ".join(faults.values()) or None)
 
 
 def _confirmed(article: Article, prediction: Prediction) -> dict[str, tuple[float, int]]:
@@ -94,7 +107,9 @@ def _dropped_heading(mesh: Thesaurus, articles: Sequence[Article], scored: Seque
     return None
 
 
-def _added_headings(articles: Sequence[Article], scored: Sequence[Scored]) -> dict[str, str]:
+def _added_headings(
+    articles: Sequence[Article], scored: Sequence[Scored], follows_text: Callable[[str, Sequence[Article]], bool]
+) -> dict[str, str]:
     """By UI, the fault of each heading that was given regardless of the text."""
     names = {heading.ui: heading.name for article in articles for heading in article.headings}
     suggested = Counter(ui for one in scored for ui in one.scores)
@@ -102,7 +117,7 @@ def _added_headings(articles: Sequence[Article], scored: Sequence[Scored]) -> di
         ui: f"{count} of them have {names[ui]}, though their text does not suggest it"
         for ui, count in _unexpected(articles, scored).most_common()
         if count >= max(_LEAST_TAGS, min(_WIDESPREAD * len(articles), _NEARLY_ALL * (len(articles) - suggested[ui])))
-        and not _follows_a_word(ui, articles)
+        and not follows_text(ui, articles)
     }
 
 
@@ -134,7 +149,15 @@ def _follows_a_word(ui: str, articles: Sequence[Article]) -> bool:
         sizes[has_it] += 1
         words.update((has_it, word) for word in set(spelt_words(f"{article.title} {article.abstract}")))
     return sizes[False] >= _LEAST_TAGS and any(
-        count / sizes[True] - words[False, word] / sizes[False] >= 0.5
+        count / sizes[True] - words[False, word] / sizes[False] >= _LEAST_CONTRAST
         for (has_it, word), count in words.items()
         if has_it
     )
+
+
+def _has_a_subject(tagger: Tagger, ui: str, articles: Sequence[Article]) -> bool:
+    """Whether some phrase tells those that have a heading from texts at large. Other corrections leave it undecided."""
+    texts = [(one.title, one.abstract) for one in articles if any(heading.ui == ui for heading in one.headings)]
+    _, phrases, usual = phrase_shares(tokenize_all(texts), tagger.model.featuriser.annotator.vocabulary)
+    _, first, counts = np.unique(phrases, return_index=True, return_counts=True)
+    return bool((counts / len(texts) - usual[first] >= _LEAST_CONTRAST).any())

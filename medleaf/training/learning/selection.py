@@ -4,12 +4,13 @@ import heapq
 import logging
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress, count, groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel
 from xxhash import xxh3_64_intdigest
@@ -23,7 +24,7 @@ from medleaf.store.database import Database
 from medleaf.tagger.tagger import Tagger
 from medleaf.tagger.tags import TagOptions
 from medleaf.training.learning.doubts import Doubts
-from medleaf.training.learning.screening import screen
+from medleaf.training.learning.screening import Screened, screen, screen_corrections
 from medleaf.training.tagger.corpus import write_corpus
 from medleaf.training.tagger.sources import identity
 from medleaf.training.tagger.targets import Labeller, PartlyLabelled, Record
@@ -36,6 +37,7 @@ ROUND = 10_000
 _MOST_HELD_OUT = 3_000
 _SCREENED_TOGETHER, _LEAST_SCREENED = 500, 100
 _FILE = "selection.json"
+_Item = TypeVar("_Item")
 
 
 def is_held_out(key: int | str) -> bool:
@@ -52,7 +54,7 @@ class Selection(BaseModel):
 
     rounds: int = 0
     counts: Counter[str] = Counter()
-    """The `articles` and `corrections` to learn from, and the `doubtful` articles that are passed over."""
+    """The `articles` and `corrections` to learn from, and the `doubtful` ones that are passed over."""
     held_out: list[Article] = []
     held_out_corrections: list[PartlyLabelled] = []
     earlier: list[Article] = []
@@ -84,6 +86,8 @@ class Selector:
     tagger: Tagger
     learned: LearnedArticles
     doubts: Doubts
+    _seen: LearnedArticles = field(default_factory=LearnedArticles, init=False)
+    """The texts that this run has a record of. It takes no second one."""
 
     def write(self, folder: Path) -> None:
         selection, held_out, earlier = Selection(), _Sample(), _Sample()
@@ -103,22 +107,36 @@ class Selector:
     def _articles(self, selection: Selection, held_out: _Sample, earlier: _Sample) -> Iterator[Article]:
         for block in _blocks(map(self._new_articles, _by_file(self._arrivals(earlier)))):
             screened = screen(self.tagger, [article for _, article in block])
-            if screened.fault:
-                log.warning("Passing over %d articles from PMID %d on: %s", len(block), block[0][0], screened.fault)
-            self.doubts.add(one for one, sound in zip(block, screened.sound, strict=True) if not sound)
-            selection.counts["doubtful"] += screened.sound.count(False)
+            self._note_doubts(selection, block, screened, f"articles from PMID {block[0][0]} on")
             for pmid, article in compress(block, screened.sound):
+                for key in identities(article):
+                    self._seen.add(key)
                 if is_held_out(pmid):
                     self.learned.add(f"held out {pmid}")
                     held_out.add(pmid)
                 else:
-                    self.learned.add(pmid)
+                    self.learned.add(f"indexed {pmid}" if pmid in self.learned else pmid)
                     selection.counts["articles"] += 1
                     yield article
 
+    def _note_doubts(
+        self, selection: Selection, block: Sequence[tuple[int | str, Article]], screened: Screened, what: str
+    ) -> None:
+        doubted = [one for one, sound in zip(block, screened.sound, strict=True) if not sound]
+        if screened.fault:
+            log.warning("Passing over %d %s: %s", len(doubted), what, screened.fault)
+        self.doubts.add(doubted)
+        selection.counts["doubtful"] += len(doubted)
+
+    def _is_spent(self, key: int | str, pmid: int) -> bool:
+        """A text that was learned from a correction alone can still teach NLM's indexing, but cannot be held out."""
+        return key in self.learned and (
+            f"corrected {key}" not in self.learned or f"indexed {pmid}" in self.learned or is_held_out(pmid)
+        )
+
     def _arrivals(self, earlier: _Sample) -> Iterator[tuple[int, int]]:
         for file, pmid in every_arrival(self.database):
-            if pmid in self.learned:
+            if self._is_spent(pmid, pmid):
                 continue
             if is_held_out(pmid) and f"held out {pmid}" in self.learned:
                 earlier.add(pmid)
@@ -128,8 +146,11 @@ class Selector:
     def _new_articles(self, pmids: Iterator[int]) -> Iterator[tuple[int, Article]]:
         while page := list(islice(pmids, 1000)):
             for pmid, article in self._indexed(page).items():
-                is_known = any(key in self.learned for key in identities(article))  # It may have come without its PMID.
-                if not is_known and (pmid, article) not in self.doubts:
+                # It may have been learned without its PMID.
+                if (
+                    not any(self._is_spent(key, pmid) for key in identities(article))
+                    and (pmid, article) not in self.doubts
+                ):
                     yield pmid, article
 
     def _indexed(self, pmids: Iterable[int]) -> dict[int, Article]:
@@ -149,8 +170,24 @@ class Selector:
         return tuple(one if index is None else replace(one, ui=mesh.descriptors[index].ui) for one, index in found)
 
     def _corrections(self, selection: Selection) -> Iterator[PartlyLabelled]:
-        """Newest first, since of two for one text the later stands."""
-        seen, after = LearnedArticles(), None
+        for block in _blocks([self._new_corrections()]):
+            screened = screen_corrections(self.tagger, [record.article for _, record in block])
+            self._note_doubts(selection, [(name, record.article) for name, record in block], screened, "corrections")
+            for name, record in compress(block, screened.sound):
+                self.learned.add(name)
+                if (key := identity(record.article)) not in self.learned:
+                    if is_held_out(key):
+                        if len(selection.held_out_corrections) < _MOST_HELD_OUT:
+                            selection.held_out_corrections.append(record)
+                        continue
+                    self.learned.add(key)
+                    self.learned.add(f"corrected {key}")
+                selection.counts["corrections"] += 1
+                yield record
+
+    def _new_corrections(self) -> Iterator[tuple[str, PartlyLabelled]]:
+        """Newest first, since of two for one text the later stands. One for an article of this run waits a run."""
+        after = None
         while True:
             with self.database.reading() as connection:
                 page = list_corrections(connection, after=after, limit=200)
@@ -158,21 +195,11 @@ class Selector:
                 return
             after = page[-1].number
             for saved in page:
-                correction, key = saved.correction, identity(saved.correction.article)
-                is_new = key not in seen and f"correction {saved.id}" not in self.learned
-                seen.add(key)
-                if not is_new:
-                    continue
-                self.learned.add(f"correction {saved.id}")
+                correction, key, name = saved.correction, identity(saved.correction.article), f"correction {saved.id}"
                 article = replace(correction.article, headings=self._current(correction.applicable))
-                record = PartlyLabelled(article, self._current(correction.rejected))
-                if is_held_out(key) and key not in self.learned:
-                    if len(selection.held_out_corrections) < _MOST_HELD_OUT:
-                        selection.held_out_corrections.append(record)
-                else:
-                    self.learned.add(key)
-                    selection.counts["corrections"] += 1
-                    yield record
+                if key not in self._seen and name not in self.learned and (name, article) not in self.doubts:
+                    yield name, PartlyLabelled(article, self._current(correction.rejected))
+                self._seen.add(key)
 
     def _with_scores(self, records: Iterator[PartlyLabelled]) -> Iterator[PartlyLabelled]:
         while chunk := list(islice(records, 256)):
@@ -191,9 +218,9 @@ def _by_file(arrivals: Iterable[tuple[int, int]]) -> Iterator[Iterator[int]]:
             yield (pmid for _, pmid in rows)
 
 
-def _blocks(files: Iterable[Iterator[tuple[int, Article]]]) -> Iterator[list[tuple[int, Article]]]:
+def _blocks(files: Iterable[Iterator[_Item]]) -> Iterator[list[_Item]]:
     """A few articles are too few to judge, so a file's last block takes in what remains, and small files are pooled."""
-    pooled: list[tuple[int, Article]] = []
+    pooled: list[_Item] = []
     for articles in files:
         block = list(islice(articles, _SCREENED_TOGETHER))
         while len(following := list(islice(articles, _SCREENED_TOGETHER))) == _SCREENED_TOGETHER:

@@ -55,13 +55,13 @@ class Incidence:
         cls, corpus: Corpus, sample: Array, vocabulary: Vocabulary, labels: Array, size: int, prior: Statistics | None
     ) -> "Incidence":
         """`size` is the number of labels. `prior` is the statistics of a version that these articles add to."""
-        seen = np.sort(np.concatenate([_phrases(chunk.texts, vocabulary)[1] for chunk in corpus.chunks(sample)]))
+        seen = np.sort(np.concatenate([phrase_shares(chunk.texts, vocabulary)[1] for chunk in corpus.chunks(sample)]))
         hashes = seen[1:][seen[1:] == seen[:-1]]  # Those in two articles or more.
         hashes = distinct(np.concatenate((hashes, prior.cue_phrases)) if prior else hashes)
         index, usual = HashIndex(hashes), np.zeros(len(hashes))
         lengths, phrases = [np.zeros(1, np.int64)], []
         for chunk in corpus.chunks(sample):
-            owner, held, share = _phrases(chunk.texts, vocabulary)
+            owner, held, share = phrase_shares(chunk.texts, vocabulary)
             column, found = index.find(held)
             usual[column] = share[found]
             lengths.append(np.bincount(owner[found], minlength=len(chunk.texts)))
@@ -82,7 +82,7 @@ class Incidence:
         return self.hashes[phrase], label, np.rint(found[:, 2:].clip(max=1) * 255).astype(np.uint8)
 
 
-def _phrases(texts: Texts, vocabulary: Vocabulary) -> tuple[Array, Array, Array]:
+def phrase_shares(texts: Texts, vocabulary: Vocabulary) -> tuple[Array, Array, Array]:
     """Each text's distinct phrases, and the share of all articles that Zipf's law expects to hold each."""
     # Acronyms are not expanded here, so that they become cues for texts that do not define them.
     words = vocabulary.case_sensitive(texts)[0]

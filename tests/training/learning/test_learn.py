@@ -1,5 +1,10 @@
 import logging
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pytest
@@ -7,7 +12,7 @@ import torch
 from filelock import FileLock
 
 from medleaf.article import Article
-from medleaf.checkpoints.learned import LearnedArticles
+from medleaf.checkpoints.learned import LearnedArticles, identities
 from medleaf.checkpoints.registry import Registry
 from medleaf.errors import TrainingError
 from medleaf.mesh.tree import ROOT
@@ -18,9 +23,10 @@ from medleaf.tagger.model import Model
 from medleaf.tagger.tagger import Tagger
 from medleaf.training.learning import learn as learning
 from medleaf.training.learning import selection
+from medleaf.training.learning.doubts import Doubts
 from medleaf.training.learning.learn import learn
 from medleaf.training.learning.scoring import Comparison
-from medleaf.training.learning.selection import is_held_out
+from medleaf.training.learning.selection import Selection, Selector, is_held_out
 from medleaf.training.tagger import loop
 from medleaf.training.tagger.evaluation import evaluate
 from medleaf.training.tagger.optimizers import Optimizers
@@ -170,6 +176,61 @@ def test_corrections_teach_what_they_decide_and_nothing_else(database, tiny_tagg
     before, after = (evaluate(one, make_records(200, seed=7)) for one in (tiny_tagger, Tagger.load()))
     assert after["micro"]["f1"] > before["micro"]["f1"] - 0.03
     assert learn(database).counts["corrections"] == 0
+
+
+def test_corrections_that_add_a_heading_whatever_the_text_are_passed_over(database, tiny_tagger, always_better):
+    unrelated = [Article(title="".join(letters)) for letters in permutations("qxzjk")]
+    correct(database, tiny_tagger.mesh, unrelated, added=[NEVER_IN_TRAINING])
+    correct(database, tiny_tagger.mesh, make_articles(30, seed=4), rejected=["Infections"])
+    outcome = learn(database)
+    assert (outcome.promoted, outcome.counts["doubtful"]) == (None, 120)
+    correct(database, tiny_tagger.mesh, make_articles(400, seed=5), rejected=["Infections"])
+    counts = learn(database).counts
+    assert counts["corrections"] + counts["held_out"] == 430
+
+
+def test_a_correction_that_is_deleted_during_a_run_stops_its_promotion(database, tiny_tagger, monkeypatch):
+    def compare(*_):
+        with database.writing() as connection:
+            delete_correction(connection, saved.id)
+        return Comparison([], None)
+
+    monkeypatch.setattr(learning, "compare", compare)
+    store(database, new_field(200, seed=1))
+    [saved] = correct(database, tiny_tagger.mesh, make_articles(1, seed=3), rejected=["Infections"])
+    assert "was deleted" in learn(database).objection
+    assert len(list(Registry(database.settings.home).root.glob("tagger-*"))) == 1
+
+
+@pytest.mark.parametrize("with_pmid", [True, False])
+def test_an_article_and_its_correction_are_each_learned_once_in_separate_runs(database, tiny_tagger, with_pmid):
+    def select():
+        with closing(Doubts(home / "doubts")) as doubts:
+            Selector(database, tiny_tagger, learned, doubts).write(folder := Path(mkdtemp(dir=home)))
+        return +Selection.read(folder).counts
+
+    home, learned = database.settings.home, LearnedArticles()
+    kept = (one for one in new_field(20, seed=1) if not any(map(is_held_out, identities(one))))
+    first, second = next(kept), next(kept)
+    with database.writing() as connection:
+        for one in (first, second):
+            text = Article(title=one.title, abstract=one.abstract, pmid=one.pmid if with_pmid else None)
+            add_correction(connection, Correction.checked(text, tiny_tagger.mesh, rejected=["Infections"]))
+    store(database, [first])
+    assert select() == {"articles": 1, "corrections": 1}
+    assert any(key in learned for key in identities(second))  # The scorecard leaves it out.
+    store(database, [second])
+    assert select() == {"articles": 1, "corrections": 1}
+    assert select() == {}
+
+
+def test_the_manifest_keeps_the_settings_that_built_the_parent(database, tiny_checkpoint, always_better):
+    registry, built = Registry(database.settings.home), {"words": 123, "mentions": False, "node_vectors": "deepwalk"}
+    write = partial(learning._copy_files, tiny_checkpoint)
+    registry.promote(registry.publish("tagger", write, seed=0, settings=built | {"epochs": 9}, data={}, scores={}))
+    store(database, new_field(200, seed=1))
+    learn(database)
+    assert current(database).manifest.settings.items() >= (built | {"epochs": 1}).items()
 
 
 def test_rejections_alone_lower_a_headings_score(database, tiny_tagger, always_better):

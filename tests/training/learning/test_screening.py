@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from medleaf.article import Heading
-from medleaf.training.learning.screening import screen
+from medleaf.training.learning.screening import screen, screen_corrections
 from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.learning import heading, new_field, renamed, shuffled
 
@@ -68,6 +68,14 @@ def test_real_indexing_of_one_field_passes(starter_tagger, data_dir):
     field = [one for one in articles if re.search(r"\b(mice|rats)\b", one.abstract)]
     assert len(field) > 200
     assert screen(starter_tagger, field).fault is None
+
+
+def test_corrections_may_all_add_a_heading_if_their_texts_share_a_subject(starter_tagger, real_articles):
+    added = (Heading(starter_tagger.mesh.resolve("Zebrafish").ui, "Zebrafish"),)
+    texts = [replace(one, headings=added) for one in real_articles[:100]]
+    assert not any(screen_corrections(starter_tagger, texts).sound)
+    about_it = [replace(one, abstract=f"{one.abstract} We used casper.") for one in texts]
+    assert all(screen_corrections(starter_tagger, about_it).sound)
 
 
 def test_real_indexing_passes_and_a_few_wrong_records_among_it_do_not(starter_tagger, real_articles):
