@@ -1,18 +1,28 @@
-"""A SIMD vector of 16 floats for compiled loops. LLVM maps it to the registers that the processor has.
+"""A SIMD vector of floats for compiled loops. LLVM maps it to the registers that the processor has.
 
 Numba's own matrix product needs SciPy, and its automatic vectoriser does not keep a tile of sums in registers.
 """
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+
+def _target_features() -> str:
+    """What Numba compiles for. It keeps a cache for each set of features."""
+    with suppress(RuntimeError):  # LLVM cannot tell on every system.
+        return str(binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+    return ""
+
+
+LANES = 32 if "+avx512f" in _target_features() else 16
+"""Two registers. With one, a matrix product has too few independent sums, and runs at half the speed."""
 CACHE_LINE = 64
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FUSED = ("contract",)  # A product and a sum may become one instruction.

@@ -18,7 +18,7 @@ from medleaf.training.tagger.train import Inputs, train_tagger
 from tests.support.corpus import make_edition, make_records, write_pubmed_xml
 
 TINY = {
-    "network": NetworkConfig(width=32, convolutions=1, decoder_width=16, scorer_width=16),
+    "network": NetworkConfig(width=32, convolutions=1, decoder_width=32, scorer_width=32),
     "epochs": 4,
     "batch_size": 16,
     "learning_rate": 6e-3,

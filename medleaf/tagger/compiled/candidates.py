@@ -9,7 +9,7 @@ from medleaf.runtime.arrays import Array
 from medleaf.runtime.compiled import compiled, compiled_part
 from medleaf.tagger.compiled import tree_decoder
 from medleaf.tagger.compiled.encoder import Encoded
-from medleaf.tagger.compiled.layers import add_row, greatest_first, linear, pack, pack_layer, quantise, zeros
+from medleaf.tagger.compiled.layers import add_row, greatest_first, linear, pack, pack_layer, quantise, table, zeros
 from medleaf.tagger.compiled.tree_decoder import decode
 from medleaf.tagger.features.featuriser import Features, Priors
 from medleaf.tagger.features.lexical import LexicalFeatures
@@ -45,7 +45,9 @@ def pack_decoder(decoder: TreeDecoder, positions: Positions, priors: Priors) -> 
     outputs, scale = quantise(lambda: (decoder.outputs.weight[some] for some in decoder.symbol.split(4096)))
     weights = decoder.compiled_weights(torch.from_numpy(priors.open_prior))
     return Weights(
-        weights._replace(outputs=outputs, outputs_by_node=True, output_scale=scale),
+        weights._replace(
+            nodes=table([decoder.nodes.weight]), outputs=outputs, outputs_by_node=True, output_scale=scale
+        ),
         positions,
         pack_layer(decoder.initial_state),
         pack(to_memory.weight * window**-0.5, to_memory.bias * window**-0.5),

@@ -82,8 +82,8 @@ def encode(weights: Weights, bounds: Array, words: Array, flags: Array, era: Arr
 
     pooled = linear(summaries, weights.pool)
     for text in range(texts):
-        for at in range(4 * width):
-            pooled[text, at] = gelu(pooled[text, at]) + weights.eras[era[text], at]
+        for at in range(0, 4 * width, LANES):
+            store(pooled, text, at, gelu(load(pooled, text, at)) + load(weights.eras, era[text], at))
     return Encoded(states, pooled, attended)
 
 
@@ -94,25 +94,23 @@ def _convolve(weights: Weights, words: Array, flags: Array) -> Array:
     count, width, text_length = len(words), weights.norm.shape[1], 0
     for token in range(count):
         text_length += flags[token] & METADATA == 0
-    states, updates = matrix(count, width), zeros(count + 2, width)  # A spare row at each end.
+    states, roles = matrix(count, width), np.empty(count, np.int64)
     for token in range(count):
         prefetch(by_word, words[min(token + 2, count - 1)])
-        word, role = words[token], flags[token] * PLACES + min(token * PLACES // text_length, PLACES - 1)
+        roles[token] = flags[token] * PLACES + min(token * PLACES // text_length, PLACES - 1)
         for at in range(0, width, LANES):
-            store(states, token, at, load(by_word, word, at) * scale + load(by_role, role, at))
-            for tap in range(3):
-                column, row = (tap + 1) * width + at, token + 2 - tap
-                added = load(by_word, word, column) * scale + load(by_role, role, column)
-                store(updates, row, at, load(updates, row, at) + added)
+            store(states, token, at, load(by_word, words[token], at) * scale + load(by_role, roles[token], at))
 
     means = zeros(1, 2 * width)
     _add_means(means, 0, 0, states, flags)
     shift = linear(means, weights.from_means)
     for token in range(count):
         for at in range(0, width, LANES):
-            store(
-                states, token, at, load(states, token, at) + max(load(updates, token + 1, at) + load(shift, 0, at), 0)
-            )
+            update = load(shift, 0, at)
+            for other in range(max(token - 1, 0), min(token + 2, count)):
+                column = (other - token + 2) * width + at
+                update = update + load(by_word, words[other], column) * scale + load(by_role, roles[other], column)
+            store(states, token, at, load(states, token, at) + max(update, 0))
     return states
 
 

@@ -48,12 +48,17 @@ def pack_norm(norm: nn.Module) -> Array:
 
 @compiled_part
 def matrix(rows: int, columns: int) -> Array:
-    return np.empty((rows, columns), np.float32)
+    """Aligned to a cache line. Numba aligns to half of one, and then every AVX-512 load can straddle two."""
+    memory = np.empty(rows * columns + CACHE_LINE // 4, np.float32)
+    first = -np.int64(memory.ctypes.data) % CACHE_LINE // 4
+    return memory[first : first + rows * columns].reshape(rows, columns)
 
 
 @compiled_part
 def zeros(rows: int, columns: int) -> Array:
-    return np.zeros((rows, columns), np.float32)
+    values = matrix(rows, columns)
+    values.fill(0)
+    return values
 
 
 @compiled_part
@@ -70,7 +75,7 @@ def linear(inputs: Array, layer: Array) -> Array:
 def _multiply(left: Array, depth: Any, right: Array, column: Any, start: Any, product: Array, target: Any) -> None:
     """Fill `LANES` columns of `product` with `start + left[:, :depth] @ right[:depth, column:]`.
 
-    Six rows' sums fill twelve of AVX2's sixteen registers. Past the last row, that row is repeated.
+    Six rows' sums fill twelve registers, of AVX2's sixteen. Past the last row, that row is repeated.
     """
     last = len(product) - 1
     for a in range(0, len(product), 6):
@@ -92,26 +97,28 @@ def _multiply(left: Array, depth: Any, right: Array, column: Any, start: Any, pr
 def attend(queries: Array, keys: Array, values: Array) -> Array:
     """Scaled dot-product attention. The softmax runs on `LANES` queries at a time, so any number of keys fits."""
     count, width = queries.shape
-    scale = np.float32(1 / math.sqrt(width))
-    context, transposed, weights = matrix(count, values.shape[1]), zeros(width, LANES), matrix(len(keys), LANES)
-    logits = matrix(len(keys), (count + LANES - 1) // LANES * LANES)
+    scale, context = np.float32(1 / math.sqrt(width)), matrix(count, values.shape[1])
+    work = matrix(width + len(keys), (count + LANES - 1) // LANES * LANES)
+    transposed, weights = work[:width], work[width:]
     for first in range(0, count, LANES):
-        for query in range(min(LANES, count - first)):
+        for at in range(width):
+            store(transposed, at, first, broadcast(0))
+        for query in range(first, min(first + LANES, count)):
             for at in range(width):
-                transposed[at, query] = queries[first + query, at] * scale
-        _multiply(keys, width, transposed, 0, broadcast(0), weights, 0)
-        greatest, sums = load(weights, 0, 0), broadcast(0)
+                transposed[at, query] = queries[query, at]
+        _multiply(keys, width, transposed, first, broadcast(0), weights, first)
+        greatest, sums = load(weights, 0, first), broadcast(0)
         for key in range(len(keys)):
-            greatest = max(greatest, load(weights, key, 0))
+            greatest = max(greatest, load(weights, key, first))
         for key in range(len(keys)):
-            weight = exp(load(weights, key, 0) - greatest)
-            store(weights, key, 0, weight)
+            weight = exp((load(weights, key, first) - greatest) * scale)
+            store(weights, key, first, weight)
             sums = sums + weight
         share = broadcast(1) / sums
         for key in range(len(keys)):
-            store(logits, key, first, load(weights, key, 0) * share)
+            store(weights, key, first, load(weights, key, first) * share)
     for column in range(0, values.shape[1], LANES):
-        _multiply(logits.T, len(keys), values, column, broadcast(0), context, column)
+        _multiply(weights.T, len(keys), values, column, broadcast(0), context, column)
     return context
 
 
@@ -132,8 +139,13 @@ def sigmoid(logit: Any) -> Any:
 
 
 @compiled_part
-def gelu(value: Any) -> Any:
-    return value * np.float32(0.5) * (np.float32(1) + math.erf(value * np.float32(0.5**0.5)))
+def gelu(values: Any) -> Any:
+    """A vector's, with the normal distribution's tail from Abramowitz and Stegun's formula 26.2.17."""
+    size = max(values, values * -1)
+    step, tail = broadcast(1) / (size * 0.2316419 + 1), broadcast(0)
+    for coefficient in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530):
+        tail = (tail + coefficient) * step
+    return max(values, 0) - size * tail * exp(size * size * -0.5) * (2 * math.pi) ** -0.5
 
 
 @compiled_part

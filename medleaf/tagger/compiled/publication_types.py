@@ -5,6 +5,7 @@ import torch
 
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.compiled import compiled
+from medleaf.runtime.simd import LANES, load, store
 from medleaf.tagger.compiled.heads import HeadInputs
 from medleaf.tagger.compiled.layers import array, gelu, linear, pack, pack_layer
 from medleaf.tagger.features.featuriser import Featuriser
@@ -35,6 +36,6 @@ class PublicationTypeHead:
 def _classify(inputs: Array, layer: Array, classifier: Array) -> Array:
     hidden = linear(inputs, layer)
     for text in range(len(hidden)):
-        for at in range(hidden.shape[1]):
-            hidden[text, at] = gelu(hidden[text, at])
+        for at in range(0, hidden.shape[1], LANES):
+            store(hidden, text, at, gelu(load(hidden, text, at)))
     return linear(hidden, classifier)

@@ -7,6 +7,7 @@ import numpy as np
 
 from medleaf.runtime.arrays import Array
 from medleaf.runtime.compiled import compiled, compiled_part
+from medleaf.runtime.simd import LANES, load, store
 from medleaf.tagger.compiled.heads import HeadInputs
 from medleaf.tagger.compiled.layers import add_row, array, gelu, linear, pack_layer, relu, sigmoid, zeros
 from medleaf.tagger.features.featuriser import Featuriser
@@ -63,8 +64,8 @@ def _qualify(weights: _Weights, inputs: HeadInputs, pooled: Array) -> tuple[Arra
 
     from_text, shared = linear(pooled, weights.from_text), zeros(texts, width)
     for text in range(texts):
-        for at in range(width):
-            shared[text, at] = gelu(from_text[text, width + at])
+        for at in range(0, width, LANES):
+            store(shared, text, at, gelu(load(from_text, text, width + at)))
     features = _features(weights, inputs, rows[:wanted])
     hidden, text_logits = linear(features, weights.from_descriptor), linear(shared, weights.text_logits)
     for one in range(wanted):

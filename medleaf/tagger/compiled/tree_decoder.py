@@ -41,18 +41,24 @@ def decode_text(weights: Weights, memory: Array, root: Array, below: Array) -> t
 @compiled_part
 def decode(weights: Weights, memory: Array, root: Array, below: Array) -> tuple[Array, Array]:
     """The nodes that open, level by level, and the probability of each one's path. `root` is [1, width]."""
-    first_child, child_count = weights.first_child, weights.child_count
-    nodes, reach = np.empty(len(child_count), np.int64), np.empty(len(child_count), np.float32)
-    parent = np.empty(len(child_count), np.int64)  # A row of `states`.
+    first_child, child_count, by_strength = weights.first_child, weights.child_count, weights.lexical_logits
+    # All levels reuse these. `parent` and `source` are rows of `states`.
+    indices, values = np.empty((6, len(child_count)), np.int64), matrix(3, len(child_count))
+    nodes, parent, frontier, child, source, rows = (
+        indices[0],
+        indices[1],
+        indices[2],
+        indices[3],
+        indices[4],
+        indices[5],
+    )
+    reach, paths, margins = values[0], values[1], values[2]
+    scale = np.float32(weights.output_scale / math.sqrt(root.shape[1]))
     nodes[0], reach[0], parent[0] = ROOT, 1, 0
     states, first, stop = root, 0, 1
     least_guide = math.ceil(weights.lexical_threshold * 255 - 1e-6)
     while first < stop:
-        children = 0
-        for row in range(first, stop):
-            children += child_count[nodes[row]]
-        child, source = np.empty(children, np.int64), np.empty(children, np.int64)
-        frontier, children, expanded = np.empty(stop - first, np.int64), 0, 0
+        children = expanded = passed = 0
         for row in range(first, stop):
             node, before, likely = nodes[row], children, reach[row] >= weights.open_threshold
             for one in range(first_child[node], first_child[node] + child_count[node]):
@@ -63,35 +69,26 @@ def decode(weights: Weights, memory: Array, root: Array, below: Array) -> tuple[
             prefetch(weights.prior_logits, first_child[node])
             frontier[expanded] = row
             expanded += children > before
-
-        rows = np.empty(children, np.int64)
         for one in range(children):
             rows[one] = child[one] if weights.outputs_by_node else weights.symbol[child[one]]
             prefetch(weights.outputs, rows[one])
 
         states = _cell(weights, frontier[:expanded], nodes, parent, states, memory)
-        logits, least_logit = (
-            _logits(weights, child[:children], rows, source, states, below),
-            np.empty(expanded, np.float32),
-        )
-        for row in range(expanded):  # Few children pass, and this spares the others a sigmoid.
-            least_logit[row] = -math.log(max(reach[frontier[row]] / weights.open_threshold - 1, 1e-30))
-        paths, passed = matrix(2, children), 0
+        last_row, least_logit = -1, 0.0
         for one in range(children):
-            guide = below[child[one], 2]
-            if logits[one] >= least_logit[source[one]] or guide >= least_guide:
-                path = sigmoid(logits[one]) * reach[frontier[source[one]]]
-                margin = max(path / weights.open_threshold, guide / 255 / weights.lexical_threshold)
-                child[passed], source[passed], paths[0, passed], paths[1, passed] = (
-                    child[one],
-                    source[one],
-                    path,
-                    margin,
-                )
+            node, row, above = child[one], source[one], reach[frontier[source[one]]]
+            if row != last_row:  # Few children pass, and this spares the others a sigmoid.
+                last_row, least_logit = row, -math.log(max(above / weights.open_threshold - 1, 1e-30))
+            logit = dot(states, row, weights.outputs, rows[one]) * scale + weights.prior_logits[node]
+            logit = logit + by_strength[0, below[node, 0]] + by_strength[1, below[node, 1]]
+            if logit >= least_logit or below[node, 2] >= least_guide:
+                path, guide = sigmoid(logit) * above, below[node, 2] / 255
+                child[passed], source[passed], paths[passed] = node, row, path
+                margins[passed] = max(path / weights.open_threshold, guide / weights.lexical_threshold)
                 passed += 1
         first = stop
-        for one in greatest_first(paths[1, :passed], weights.beam):
-            nodes[stop], reach[stop], parent[stop] = child[one], paths[0, one], source[one]
+        for one in greatest_first(margins[:passed], weights.beam):
+            nodes[stop], reach[stop], parent[stop] = child[one], paths[one], source[one]
             stop += 1
     return nodes[1:stop], reach[1:stop]
 
@@ -112,14 +109,3 @@ def _cell(weights: Weights, frontier: Array, nodes: Array, parent: Array, parent
             own = load(gates, 3, at) * load(parent_states, above, at) + load(gates, 4, at) * load(vectors, symbol, at)
             store(states, row, at, load(gates, 2, at) * load(states, row, at) + own)
     return states
-
-
-@compiled_part
-def _logits(weights: Weights, child: Array, rows: Array, source: Array, states: Array, below: Array) -> Array:
-    outputs, prior_logits, by_strength = weights.outputs, weights.prior_logits, weights.lexical_logits
-    logits, scale = np.empty(len(child), np.float32), np.float32(weights.output_scale / math.sqrt(states.shape[1]))
-    for one in range(len(child)):
-        node = child[one]
-        logit = dot(states, source[one], outputs, rows[one]) * scale + prior_logits[node]
-        logits[one] = logit + by_strength[0, below[node, 0]] + by_strength[1, below[node, 1]]
-    return logits

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medleaf.runtime.compiled import compiled
-from medleaf.runtime.simd import LANES
-from medleaf.tagger.compiled.layers import array, attend, greatest_first, linear, pack_layer
+from medleaf.runtime.simd import LANES, load, store
+from medleaf.tagger.compiled.layers import array, attend, gelu, greatest_first, linear, pack_layer
 
 sizes = st.integers(1, 40)
 
@@ -18,6 +18,12 @@ def apply_linear(inputs, layer):
 @compiled
 def apply_attention(queries, keys, values):
     return attend(queries, keys, values)
+
+
+@compiled
+def apply_gelu(values):
+    store(values, 0, 0, gelu(load(values, 0, 0)))
+    return values
 
 
 @compiled
@@ -41,6 +47,12 @@ def test_attention_equals_torchs_however_sharp(query_count, key_count, vectors, 
     keys, values = torch.randn(2, key_count, vectors * LANES)
     expected = torch.nn.functional.scaled_dot_product_attention(queries, keys, values)
     np.testing.assert_allclose(apply_attention(*map(array, (queries, keys, values))), array(expected), atol=2e-4)
+
+
+@given(st.lists(st.floats(-8, 8) | st.floats(-1e6, 1e6), min_size=LANES, max_size=LANES))
+def test_gelu_equals_torchs(values):
+    expected = torch.nn.functional.gelu(torch.tensor([values], dtype=torch.float64))
+    np.testing.assert_allclose(apply_gelu(np.array([values], np.float32)), array(expected), atol=5e-6, rtol=1e-6)
 
 
 @given(st.lists(st.integers(-3, 3) | st.just(np.nan), max_size=40), sizes)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medleaf.article import Article
+from medleaf.runtime.simd import LANES
 from medleaf.tagger.compiled.network import CompiledNetwork, can_compile
 from medleaf.tagger.inference import TorchNetwork
 from medleaf.tagger.nn.config import NetworkConfig
@@ -59,7 +60,7 @@ def test_the_starter_gives_the_same_logits(starter_tagger, articles):
 
 configs = st.builds(
     NetworkConfig,
-    **dict.fromkeys(("width", "decoder_width", "scorer_width"), st.sampled_from([16, 48, 64])),
+    **dict.fromkeys(("width", "decoder_width", "scorer_width"), st.sampled_from([LANES, 3 * LANES, 64])),
     **dict.fromkeys(("pooling_window", "beam", "candidates", "reranked"), st.integers(1, 20)),
     heads=st.lists(st.sampled_from(list(HEADS)), unique=True).map(tuple),
 )
