@@ -17,7 +17,8 @@ from numba.extending import intrinsic, models, overload, register_model
 def _target_features() -> str:
     """What Numba compiles for. It keeps a cache for each set of features."""
     with suppress(RuntimeError):  # LLVM cannot tell on every system.
-        return str(binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+        chosen = config.CPU_FEATURES  # type: ignore[attr-defined]
+        return str(binding.get_host_cpu_features().flatten() if chosen is None else chosen)
     return ""
 
 

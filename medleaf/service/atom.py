@@ -8,6 +8,7 @@ from lxml import etree
 from lxml.builder import ElementMaker
 
 from medleaf.store.articles import Stored
+from medleaf.tagger.prediction import URI_PREFIX
 
 MEDIA_TYPE = "application/atom+xml"
 _NAMESPACE = "http://www.w3.org/2005/Atom"
@@ -41,7 +42,7 @@ def _entry(stored: Stored) -> etree._Element:
         E.updated(_instant(_updated(stored))),
         *(E.author(E.name(author)) for author in article.authors[:_MAX_AUTHORS]),
         *(
-            E.category(term=tag.ui, label=tag.name, scheme="http://id.nlm.nih.gov/mesh/")
+            E.category(term=tag.ui, label=tag.name, scheme=URI_PREFIX)
             for tag in stored.prediction.tags
         ),
         E.summary(". ".join(filter(None, [source, article.abstract]))),

@@ -5,17 +5,17 @@ from math import ceil
 
 TEXT_COST = 1500
 """A text's cost is its characters and this many more, since decoding and scoring it take about as long as those."""
-COMPILED_COST = 100_000
-"""About 32 abstracts. With more, threads would wait longer for each other; with fewer, overheads would show."""
+COMPILED_COST = 400_000
+"""About 128 abstracts. Each batch has a fixed cost, which is that of four or five of them."""
 PADDED_COST = {"cpu": 320_000, "cuda": 1_600_000}
-_FEWEST_PADDED = 64  # A smaller batch is not worth a thread.
+_LEAST_COMPILED_COST, _FEWEST_PADDED = 25_000, 64  # A smaller batch is not worth a thread.
 
 
 def even_batches(lengths: Sequence[int], threads: int) -> list[list[int]]:
     """For the compiled network: of about equal cost and equally many for each thread, so that they finish together."""
     longest_first, cost = _longest_first(lengths), sum(lengths) + TEXT_COST * len(lengths)
     count = ceil(cost / COMPILED_COST / threads) * threads
-    count = min(count, len(lengths), ceil(cost / (COMPILED_COST / 4)))  # A smaller batch is not worth a thread.
+    count = min(count, len(lengths), ceil(cost / _LEAST_COMPILED_COST))
     return [longest_first[first::count] for first in range(count)]
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -30,7 +30,6 @@ NO_TEXT = "it has no words to index"
 NOT_ENGLISH = "its text does not read as English"
 NO_SUBJECT = "its words suggest no heading"
 # Unless some heading with a lexical feature is this likely, the rest are guesses from base rates.
-# A model that was trained without mentions is not held to this.
 _LEAST_GROUNDED_SCORE = 0.1
 
 
@@ -56,24 +55,26 @@ class Pipeline:
     def score(
         self,
         articles: Sequence[Article],
-        finish: Callable[[int, Scores | str], Result],
+        finish: Callable[[list[int], Scores], Sequence[Result]],
         calibration: Calibration | None = None,
         explain: Container[int] = (),
-    ) -> list[Result]:
-        """`finish` gets each article's number, and its scores or why it has none. Several threads call it in turn."""
+    ) -> list[Result | str]:
+        """Each article's result, or why it has none. `finish` makes them from some articles' numbers and scores."""
         # Threads take turns at the stages that are mostly Python. Left to the GIL, they would wake each other at each
         # of NumPy's many short releases of it, and two would be a tenth slower.
         in_python = threading.Lock()
+        results: list[Result | str] = [NO_TEXT] * len(articles)
 
-        def score(batch: list[int]) -> list[tuple[int, Result]]:
+        def score(batch: list[int]) -> None:
             with in_python:
                 texts = self._tokenise([articles[number] for number in batch])
             parts = list(self._infer(texts, batch, articles, explain))
             with in_python:
-                done: dict[int, Scores | str] = dict.fromkeys(batch, NO_TEXT)
                 for part in parts:
-                    done.update(zip(part.numbers, self._decide(part, calibration), strict=True))
-                return [(number, finish(number, scores)) for number, scores in done.items()]
+                    scores = self._apply_thresholds(part, calibration)
+                    made = zip(part.numbers, self._problems(part, scores), finish(part.numbers, scores), strict=True)
+                    for number, problem, result in made:
+                        results[number] = problem or result
 
         lengths = [len(article.title) + len(article.abstract) for article in articles]
         if isinstance(self.network, CompiledNetwork):
@@ -81,8 +82,8 @@ class Pipeline:
         else:  # On a CPU, torch spreads each operation over the cores itself.
             threads = 1 if self._device == "cpu" else parallel_batches()
             batches = padded_batches(lengths, PADDED_COST[self._device], threads)
-        results = dict(chain.from_iterable(map_batches(score, batches, threads)))
-        return [results[number] for number in range(len(articles))]
+        list(map_batches(score, batches, threads))
+        return results
 
     def _tokenise(self, articles: list[Article]) -> Texts:
         rank, fields = self.model.featuriser.annotator.vocabulary.rank, 4 if self.model.network.config.metadata else 2
@@ -106,16 +107,21 @@ class Pipeline:
                     raise
                 waiting += chosen[1::2], chosen[::2]
 
-    def _decide(self, part: _Part, calibration: Calibration | None) -> Iterator[Scores | str]:
+    def _apply_thresholds(self, part: _Part, calibration: Calibration | None) -> Scores:
         numbers, annotated, in_fixed_phrases, lexical, inferred = part
         ruled = self._rules.apply(annotated, in_fixed_phrases, lexical) if self._rules else None
-        scored = apply_thresholds(inferred, ruled, calibration or self.model.calibration, len(numbers))
-        english, knows_terms = self._is_english(annotated), self.model.featuriser.annotator.term_count
-        for text, scores in enumerate(scored):
-            best = scores.best_suggested if knows_terms else scores.score.max(initial=0)
-            if text in inferred.explained:
-                scores.explainer = Explainer(annotated, text, *inferred.explained[text])
-            yield NOT_ENGLISH if not english[text] else NO_SUBJECT if best < _LEAST_GROUNDED_SCORE else scores
+        if not self.model.featuriser.annotator.term_count:  # Trained without mentions, so any heading may count.
+            inferred = replace(inferred, suggested=np.ones_like(inferred.suggested))
+        scores = apply_thresholds(inferred, ruled, calibration or self.model.calibration, len(numbers))
+        return replace(scores, explainers={n: Explainer(annotated, n, *one) for n, one in inferred.explained.items()})
+
+    def _problems(self, part: _Part, scores: Scores) -> list[str | None]:
+        foreign = (~self._is_english(part.annotated)).tolist()
+        unsupported = (scores.best_suggested < _LEAST_GROUNDED_SCORE).tolist()
+        return [
+            NOT_ENGLISH if one else NO_SUBJECT if other else None
+            for one, other in zip(foreign, unsupported, strict=True)
+        ]
 
     def _is_english(self, annotated: Annotated) -> Array:
         texts, mentions = annotated.texts, annotated.mentions

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, computed_field, with_config
 
 from medleaf.mesh.check_tags import CHECK_TAGS
 
+URI_PREFIX = "http://id.nlm.nih.gov/mesh/"
 # The docstrings below are also the API's documentation.
 _documented = with_config(ConfigDict(use_attribute_docstrings=True))
 _OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
@@ -86,7 +87,7 @@ class Tag(Suggestion):
     @property
     def uri(self) -> str:
         """Its identifier in NLM's linked data."""
-        return f"http://id.nlm.nih.gov/mesh/{self.ui}"
+        return URI_PREFIX + self.ui
 
 
 @_documented

@@ -17,6 +17,7 @@ from medleaf.tagger.nn.heads import DESCRIPTORS
 from medleaf.tagger.pipeline import Pipeline, Result
 from medleaf.tagger.postprocessing import Postprocessor
 from medleaf.tagger.prediction import Prediction, Tag
+from medleaf.tagger.selection import Chosen, Selector
 from medleaf.tagger.tags import TagOptions
 from medleaf.tagger.thresholds import Scores
 
@@ -33,9 +34,10 @@ class Tagger:
         self.pipeline = Pipeline(self.model)
         self.mesh = self.model.featuriser.mesh
         self.threshold = self.model.calibration.thresholds[DESCRIPTORS]
-        self._postprocessor = Postprocessor(self.version, self.mesh, self.model.featuriser.tree, self.threshold)
+        self._selector = Selector(self.model.featuriser, self.threshold)
+        self._postprocessor = Postprocessor(self.version, self.mesh, self.model.featuriser.tree)
         self._json_writer = JsonWriter(self._postprocessor)
-        self.tag_text("A first text")  # Numba compiles now, and not while a user waits.
+        self.predict_json([Article(title="A first text")])  # Numba compiles now, and not while a user waits.
 
     @classmethod
     def load(cls, version: str | None = None, *, settings: Settings | None = None) -> "Tagger":
@@ -55,7 +57,7 @@ class Tagger:
         self, articles: Sequence[Article], options: TagOptions | Sequence[TagOptions] = DEFAULT_OPTIONS
     ) -> list[Prediction]:
         """Each article's whole record. The options are for all of them, or one for each."""
-        return self._predict(articles, options, self._postprocessor.prediction, lambda untagged: untagged)
+        return self._predict(articles, options, self._postprocessor.predictions, lambda untagged: untagged)
 
     def predict_json(
         self, articles: Sequence[Article], options: TagOptions | Sequence[TagOptions] = DEFAULT_OPTIONS
@@ -67,7 +69,7 @@ class Tagger:
         self,
         articles: Sequence[Article],
         options: TagOptions | Sequence[TagOptions],
-        from_scores: Callable[[Scores, TagOptions], Result],
+        from_scores: Callable[[Scores, Chosen], list[Result]],
         from_untagged: Callable[[Prediction], Result],
     ) -> list[Result]:
         each = [options] * len(articles) if isinstance(options, TagOptions) else options
@@ -77,13 +79,14 @@ class Tagger:
             if (size := len(article.title) + len(article.abstract)) > MAX_TEXT_CHARS:
                 raise TooLargeError(f"a title and abstract hold {size:,} characters; the limit is {MAX_TEXT_CHARS:,}")
 
-        def finish(number: int, scores: Scores | str) -> Result:
-            if isinstance(scores, str):
-                return from_untagged(Prediction(self.version, problem=scores))
-            return from_scores(scores, each[number])
+        def finish(numbers: list[int], scores: Scores) -> list[Result]:
+            return from_scores(scores, self._selector.choose(scores, [each[number] for number in numbers]))
 
-        return self.pipeline.score(articles, finish, explain={n for n, one in enumerate(each) if one.explain})
+        results = self.pipeline.score(articles, finish, explain={n for n, one in enumerate(each) if one.explain})
+        return [
+            from_untagged(Prediction(self.version, problem=one)) if isinstance(one, str) else one for one in results
+        ]
 
     def check_options(self, options: TagOptions) -> None:
         """Refuse a branch or a heading that this version's MeSH lacks."""
-        self._postprocessor.allowed_nodes(options)
+        self._selector.allowed_nodes(options)

@@ -1,7 +1,8 @@
-"""From the network's logits to each article's `Scores`: probabilities, the rules' overrides, and thresholds."""
+"""From the network's logits to a batch's `Scores`: probabilities, the rules' overrides, and thresholds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,44 +16,52 @@ from medleaf.tagger.nn.heads import DESCRIPTORS
 _RULED_IN_SCORE = 0.5
 
 
-@dataclass(slots=True)
-class Scores:
-    """One article's scores, best first. The arrays have a row for each candidate descriptor."""
+class Ranked(NamedTuple):
+    """One output's labels. Each text's are consecutive and best first, and `bounds` says where they begin."""
 
-    descriptor: Array
+    bounds: Array
+    label: Array
     score: Array
+    thousandths: Array
+    """The score as it is shown: further digits would be rounding noise, which varies with the processor."""
+
+    def by_text(self) -> list[list[tuple[int, float]]]:
+        """Each text's labels, with their scores as they are shown."""
+        pairs, bounds = list(zip(self.label.tolist(), (self.thousandths / 1000).tolist(), strict=True)), self.bounds
+        return [pairs[first:stop] for first, stop in pairwise(bounds.tolist())]
+
+
+@dataclass(frozen=True)
+class Scores:
+    outputs: dict[str, Ranked]
+    """Every candidate descriptor, and the labels of each other output that pass its threshold."""
     node: Array
-    labels: dict[str, dict[int, float]]
-    """For each other output, the labels that pass its threshold, with their scores."""
-    best_suggested: float
-    """The best score of a descriptor that has a lexical feature."""
-    explainer: Explainer | None = None
+    """[candidate]: the end of its likeliest path."""
+    best_suggested: Array
+    """[text]: the best score of a descriptor that has a lexical feature."""
+    explainers: dict[int, Explainer] = field(default_factory=dict)
 
-
-def rounded(score: float) -> float:
-    """Three decimals: further ones would show rounding noise, which varies with the processor."""
-    return int(score * 1000 + 0.5) / 1000
+    def __getitem__(self, output: str) -> Ranked:
+        """An output that the model lacks has no labels."""
+        if output in self.outputs:
+            return self.outputs[output]
+        bounds, *columns = self.outputs[DESCRIPTORS]
+        return Ranked(np.zeros_like(bounds), *(column[:0] for column in columns))
 
 
 def apply_thresholds(
     inferred: Inferred, ruled: tuple[Array, Array] | None, calibration: Calibration, text_count: int
-) -> list[Scores]:
+) -> Scores:
     """`ruled` is what `Rules.apply` gives."""
     scores, candidates = _probabilities(inferred.outputs, ruled, calibration), inferred.outputs[DESCRIPTORS]
-    labels = {
-        name: _passing(inferred.outputs[name], scores[name], threshold, text_count)
-        for name, threshold in calibration.thresholds.items()
-        if name != DESCRIPTORS and name in scores
-    }
+    descriptors, order = _rank(candidates.owner, candidates.label, scores[DESCRIPTORS], text_count)
+    outputs = {DESCRIPTORS: descriptors}
+    for name in calibration.thresholds.keys() & scores.keys() - {DESCRIPTORS}:
+        output, cells = inferred.outputs[name], np.flatnonzero(scores[name] >= max(calibration.thresholds[name], 1e-9))
+        outputs[name], _ = _rank(output.owner[cells], output.label[cells], scores[name][cells], text_count)
     best = np.zeros(text_count, scores[DESCRIPTORS].dtype)
     np.maximum.at(best, candidates.owner, scores[DESCRIPTORS] * inferred.suggested)
-    order = _best_first(candidates.owner, candidates.label, scores[DESCRIPTORS])
-    descriptor, score, node = (column[order] for column in (candidates.label, scores[DESCRIPTORS], inferred.node))
-    spans = (slice(*span) for span in pairwise(candidates.owner.searchsorted(np.arange(text_count + 1)).tolist()))
-    return [
-        Scores(descriptor[own], score[own], node[own], {name: labels[name][text] for name in labels}, best[text])
-        for text, own in enumerate(spans)
-    ]
+    return Scores(outputs, inferred.node[order], best)
 
 
 def _probabilities(
@@ -75,16 +84,9 @@ def _probabilities(
     return scores
 
 
-def _passing(output: Decisions, scores: Array, threshold: float, text_count: int) -> list[dict[int, float]]:
-    cells = np.flatnonzero(scores >= max(threshold, 1e-9))
-    columns = output.owner[cells], output.label[cells], scores[cells]
-    order, found = _best_first(*columns), [dict[int, float]() for _ in range(text_count)]
-    for text, label, score in zip(*(column[order].tolist() for column in columns), strict=True):
-        found[text][label] = score
-    return found
-
-
-def _best_first(owner: Array, label: Array, score: Array) -> Array:
-    """The order by text, then by `rounded` score, then by label."""
-    thousandths = (score.astype(np.float64) * 1000 + 0.5).astype(np.int64)
-    return np.argsort((owner << 10) - thousandths << 32 | label)
+def _rank(owner: Array, label: Array, score: Array, text_count: int) -> tuple[Ranked, Array]:
+    """Also gives their order: by text, then by the score that is shown, then by label."""
+    score = score.astype(np.float64)
+    thousandths = (score * 1000 + 0.5).astype(np.int64)
+    order, bounds = np.argsort((owner << 10) - thousandths << 32 | label), owner.searchsorted(np.arange(text_count + 1))
+    return Ranked(bounds, label[order], score[order], thousandths[order]), order

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
@@ -98,14 +98,16 @@ class Validation:
         truths = ((one, TARGETS[name].labels(self.labeller, one)) for one in self.articles)
         known = [(Article(title=one.title, abstract=one.abstract), true) for one, true in truths if true is not None]
 
-        def decided(number: int, scores: Scores | str) -> list[tuple[float, bool]]:
-            if isinstance(scores, str):
-                return []
-            descriptors = zip(scores.descriptor.tolist(), scores.score.tolist(), strict=True)
-            labels = descriptors if name == DESCRIPTORS else scores.labels.get(name, {}).items()
-            return [(score, label in known[number][1]) for label, score in labels]
+        def decided(numbers: list[int], scores: Scores) -> list[list[tuple[float, bool]]]:
+            ranked = scores[name]
+            cells = list(zip(ranked.score.tolist(), ranked.label.tolist(), strict=True))
+            return [
+                [(score, label in known[number][1]) for score, label in cells[first:stop]]
+                for number, (first, stop) in zip(numbers, pairwise(ranked.bounds), strict=True)
+            ]
 
-        rows = list(chain.from_iterable(pipeline.score([article for article, _ in known], decided, calibration)))
+        results = pipeline.score([article for article, _ in known], decided, calibration)
+        rows = [row for result in results if not isinstance(result, str) for row in result]
         values, true = np.array(rows).reshape(-1, 2).T
         return _Decisions(values, true, sum(len(true) for _, true in known), sum(bool(true) for _, true in known))
 
