@@ -24,7 +24,7 @@ def keep_working_memory() -> None:
     """glibc would hand back a batch's pages, only to fault them in for the next: a tenth of two threads' time."""
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # The most that it allows.
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def return_free_memory() -> None:

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from typing import Any
 
 from medleaf.captions.captioner import Captioner
@@ -21,7 +20,8 @@ from medleaf.tagger.tagger import Tagger
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
-_POLLS_BETWEEN_TRIMS = 10
+# Free memory is given back seldom, since the next batch faults it in again, but soon after a model is replaced.
+_SECONDS_BETWEEN_TRIMS, _SECONDS_TO_DROP_A_MODEL = 60, 2
 RETRY_SECONDS = 30
 """How long a refused version waits before it is tried again, since each try reads all its files."""
 
@@ -34,6 +34,7 @@ class Models:
         self.captioner = ModelReloader(self.registry, "captions", long_lived()(lambda c: Captioner(c, device)))
         self.reloaders: tuple[ModelReloader[Any], ...] = (self.tagger, self.captioner)
         self._last_try: dict[Kind, tuple[str, float]] = {}
+        self._next_trim = 0.0
 
     @contextmanager
     def reloading(self) -> Iterator[None]:
@@ -41,11 +42,10 @@ class Models:
         stop = threading.Event()
 
         def poll() -> None:
-            for polls in count():
-                if stop.wait(POLL_SECONDS):
-                    return
-                if polls % _POLLS_BETWEEN_TRIMS == 0:
+            while not stop.wait(POLL_SECONDS):
+                if time.monotonic() >= self._next_trim:
                     return_free_memory()
+                    self._next_trim = time.monotonic() + _SECONDS_BETWEEN_TRIMS
                 self.refresh()
 
         self.refresh()
@@ -74,6 +74,7 @@ class Models:
         with suppress(CheckpointError):  # The reloader logs a refusal and keeps its reason.
             if (model := reloader.refresh()) is not before:
                 log.info("serving %s", model.version)
+                self._next_trim = time.monotonic() + _SECONDS_TO_DROP_A_MODEL
 
 
 def in_use(reloader: ModelReloader[Model]) -> Model:

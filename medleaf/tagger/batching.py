@@ -9,14 +9,21 @@ COMPILED_COST = 400_000
 """About 128 abstracts. Each batch has a fixed cost, which is that of four or five of them."""
 PADDED_COST = {"cpu": 320_000, "cuda": 1_600_000}
 _LEAST_COMPILED_COST, _FEWEST_PADDED = 25_000, 64  # A smaller batch is not worth a thread.
+_FEWEST_TO_SPLIT = 64
 
 
 def even_batches(lengths: Sequence[int], threads: int) -> list[list[int]]:
-    """For the compiled network: of about equal cost and equally many for each thread, so that they finish together."""
+    """For the compiled network: with about the same cost for each thread, so that they finish together."""
     longest_first, cost = _longest_first(lengths), sum(lengths) + TEXT_COST * len(lengths)
     count = ceil(cost / COMPILED_COST / threads) * threads
     count = min(count, len(lengths), ceil(cost / _LEAST_COMPILED_COST))
-    return [longest_first[first::count] for first in range(count)]
+    batches = [longest_first[first::count] for first in range(count)]
+    if threads > 1 and len(batches) > 1 and len(first := batches[0]) >= _FEWEST_TO_SPLIT:
+        # The other threads wait while the first batch is tokenised, so most of it is put off.
+        batches[0] = first[::5]
+        del first[::5]
+        batches.insert(threads, first)
+    return batches
 
 
 def padded_batches(lengths: Sequence[int], most_cost: int, threads: int) -> list[list[int]]:

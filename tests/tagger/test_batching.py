@@ -38,8 +38,14 @@ def test_threads_get_equal_shares(count, threads):
     rng = random.Random(count)
     lengths = [rng.randrange(500, 2500) for _ in range(count)]
     batches = even_batches(lengths, threads)
-    shares = [sum(cost(batch, lengths) for batch in batches[first::threads]) for first in range(threads)]
+    shares = [0] * threads
+    for batch in batches:
+        shares[shares.index(min(shares))] += cost(batch, lengths)
     assert min(shares) > 0.9 * max(shares)
+
+
+def test_only_several_threads_begin_with_a_small_batch():
+    assert [[len(batch) for batch in even_batches([1500] * 250, n)] for n in (1, 2)] == [[125, 125], [25, 125, 100]]
 
 
 def test_a_few_texts_stay_together():
