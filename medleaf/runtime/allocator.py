@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -34,9 +35,10 @@ def return_free_memory() -> None:
 
 
 def tune_for_chunks() -> None:
-    """For a worker's process. At the usual threshold, the collector would scan each chunk's objects several times."""
+    """For a worker's process."""
     keep_working_memory()
-    gc.set_threshold(30_000)
+    gc.set_threshold(30_000)  # At the usual one, the collector would scan each chunk's objects several times.
+    sys.setswitchinterval(0.0003)  # While a file is read, the tagger waits this long after each compiled call.
 
 
 @contextmanager

@@ -41,10 +41,7 @@ def _entry(stored: Stored) -> etree._Element:
         E.published(_instant(citation.entered or date.min)),
         E.updated(_instant(_updated(stored))),
         *(E.author(E.name(author)) for author in article.authors[:_MAX_AUTHORS]),
-        *(
-            E.category(term=tag.ui, label=tag.name, scheme=URI_PREFIX)
-            for tag in stored.prediction.tags
-        ),
+        *(E.category(term=tag.ui, label=tag.name, scheme=URI_PREFIX) for tag in stored.prediction.tags),
         E.summary(". ".join(filter(None, [source, article.abstract]))),
     )
 
