@@ -96,8 +96,6 @@ class _Run:
         comparison = compare(Tagger(base, device), Tagger(candidate, device), held_out, selection.earlier)
         if comparison.objection:
             return outcome(comparison.figures, objection=f"the new model is not better: {comparison.objection}")
-        if _deleted_corrections(self.database) != self.deleted:
-            return outcome(comparison.figures, objection="a correction was deleted during the run, so run it again")
 
         def write(target: Path) -> None:
             _copy_files(candidate, target)
@@ -113,6 +111,9 @@ class _Run:
             | {"articles": before.get("articles", 0) + counts["articles"]},
             scores={"held_out": list(map(asdict, comparison.figures))},
         )
+        if _deleted_corrections(self.database) != self.deleted:
+            shutil.rmtree(published.folder)
+            return outcome(comparison.figures, objection="a correction was deleted during the run, so run it again")
         if (chosen := registry.open("tagger").version) != base.version:
             return outcome(comparison.figures, objection=f"{published.version} is better, but {chosen} became current")
         registry.promote(published)

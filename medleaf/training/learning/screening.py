@@ -27,8 +27,9 @@ _LEAST_CONFIRMED, _LEAST_DESCRIPTORS_CONFIRMED = 0.6, 0.75
 _CERTAIN, _LEAST_CERTAIN_CONFIRMED = 0.9, 0.4
 # A heading is unexpected where the model all but rules it out. In sound indexing, about a quarter of them are.
 _MOST_UNEXPECTED = 0.45
-# One heading may not be unexpected on this share of all the articles, nor on nearly all of those where it could be.
-_WIDESPREAD, _NEARLY_ALL = 0.25, 0.95
+# One heading may not be unexpected on this share of all the articles, nor on nearly all of those where it could be,
+# unless those are so few that the model may simply have missed it.
+_WIDESPREAD, _NEARLY_ALL, _FEW = 0.25, 0.95, 0.05
 # A word sets articles apart if its share among them exceeds its share elsewhere by this much.
 _LEAST_CONTRAST = 0.5
 # An article none of whose tags is confirmed, though so many were expected to be, has another's indexing.
@@ -58,8 +59,11 @@ def screen(tagger: Tagger, articles: Sequence[Article]) -> Screened:
 
 def screen_corrections(tagger: Tagger, articles: Sequence[Article]) -> Screened:
     """Each has the headings that its user says apply. The other signs do not hold, as users correct where it errs."""
-    faults = _added_headings(articles, Scored.all(tagger, articles), partial(_has_a_subject, tagger))
-    sound = [faults.keys().isdisjoint(heading.ui for heading in article.headings) for article in articles]
+    scored = Scored.all(tagger, articles)
+    faults = _added_headings(articles, scored, partial(_has_a_subject, tagger))
+    sound = [
+        faults.keys().isdisjoint(_unexpected([article], [one])) for article, one in zip(articles, scored, strict=True)
+    ]
     return Screened(sound, "; ".join(faults.values()) or None)
 
 
@@ -116,7 +120,12 @@ def _added_headings(
     return {
         ui: f"{count} of them have {names[ui]}, though their text does not suggest it"
         for ui, count in _unexpected(articles, scored).most_common()
-        if count >= max(_LEAST_TAGS, min(_WIDESPREAD * len(articles), _NEARLY_ALL * (len(articles) - suggested[ui])))
+        if count
+        >= max(
+            _LEAST_TAGS,
+            _FEW * len(articles),
+            min(_WIDESPREAD * len(articles), _NEARLY_ALL * (len(articles) - suggested[ui])),
+        )
         and not follows_text(ui, articles)
     }
 

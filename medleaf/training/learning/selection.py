@@ -26,7 +26,6 @@ from medleaf.tagger.tags import TagOptions
 from medleaf.training.learning.doubts import Doubts
 from medleaf.training.learning.screening import Screened, screen, screen_corrections
 from medleaf.training.tagger.corpus import write_corpus
-from medleaf.training.tagger.sources import identity
 from medleaf.training.tagger.targets import Labeller, PartlyLabelled, Record
 
 log = logging.getLogger(__name__)
@@ -80,14 +79,20 @@ class _Sample:
 
 @dataclass(frozen=True)
 class Selector:
-    """Besides PMIDs, `learned` notes what was held out, so that a later run knows that it is not new."""
+    """It adds these keys to `learned`, where KEY is an article's PMID, DOI or text:
+
+    - `KEY`: the text was learned from, and `corrected KEY`: at first from a correction alone;
+    - `indexed PMID`: NLM's indexing of such a text was learned afterwards;
+    - `held out KEY`: an article was held out, so it is not new to a later run, and none learns its corrections;
+    - `correction ID`: that correction was used.
+    """
 
     database: Database
     tagger: Tagger
     learned: LearnedArticles
     doubts: Doubts
     _seen: LearnedArticles = field(default_factory=LearnedArticles, init=False)
-    """The texts that this run has a record of. It takes no second one."""
+    """The texts that this run has a record of, and so takes no further correction for."""
 
     def write(self, folder: Path) -> None:
         selection, held_out, earlier = Selection(), _Sample(), _Sample()
@@ -105,19 +110,35 @@ class Selector:
         self.learned.save(folder)
 
     def _articles(self, selection: Selection, held_out: _Sample, earlier: _Sample) -> Iterator[Article]:
-        for block in _blocks(map(self._new_articles, _by_file(self._arrivals(earlier)))):
+        for pmid, article in self._sound_articles(selection, earlier):
+            for key in identities(article):
+                self._seen.add(key)
+            if is_held_out(pmid):
+                for key in (str(pmid), *identities(article)):
+                    self.learned.add(f"held out {key}")
+                held_out.add(pmid)
+            else:
+                self.learned.add(f"indexed {pmid}" if pmid in self.learned else pmid)
+                selection.counts["articles"] += 1
+                yield article
+
+    def _sound_articles(self, selection: Selection, earlier: _Sample) -> Iterator[tuple[int, Article]]:
+        """Small files are judged alone and then together, since some signs need many articles."""
+
+        def sound(block: list[tuple[int, Article]]) -> list[tuple[int, Article]]:
             screened = screen(self.tagger, [article for _, article in block])
             self._note_doubts(selection, block, screened, f"articles from PMID {block[0][0]} on")
-            for pmid, article in compress(block, screened.sound):
-                for key in identities(article):
-                    self._seen.add(key)
-                if is_held_out(pmid):
-                    self.learned.add(f"held out {pmid}")
-                    held_out.add(pmid)
-                else:
-                    self.learned.add(f"indexed {pmid}" if pmid in self.learned else pmid)
-                    selection.counts["articles"] += 1
-                    yield article
+            return list(compress(block, screened.sound))
+
+        pooled: list[tuple[int, Article]] = []
+        for pmids in _by_file(self._arrivals(earlier)):
+            for block in _blocks(self._new_articles(pmids)):
+                if len(block) >= _LEAST_SCREENED:
+                    yield from sound(block)
+                elif len(pooled := pooled + sound(block)) >= _LEAST_SCREENED:
+                    yield from sound(pooled)
+                    pooled = []
+        yield from sound(pooled) if pooled else ()
 
     def _note_doubts(
         self, selection: Selection, block: Sequence[tuple[int | str, Article]], screened: Screened, what: str
@@ -170,23 +191,25 @@ class Selector:
         return tuple(one if index is None else replace(one, ui=mesh.descriptors[index].ui) for one, index in found)
 
     def _corrections(self, selection: Selection) -> Iterator[PartlyLabelled]:
-        for block in _blocks([self._new_corrections()]):
+        for block in _blocks(self._new_corrections()):
             screened = screen_corrections(self.tagger, [record.article for _, record in block])
             self._note_doubts(selection, [(name, record.article) for name, record in block], screened, "corrections")
             for name, record in compress(block, screened.sound):
                 self.learned.add(name)
-                if (key := identity(record.article)) not in self.learned:
-                    if is_held_out(key):
-                        if len(selection.held_out_corrections) < _MOST_HELD_OUT:
-                            selection.held_out_corrections.append(record)
-                        continue
+                keys = list(identities(record.article))
+                unlearned = [key for key in keys if key not in self.learned]
+                if unlearned == keys and (is_held_out(keys[0]) or any(f"held out {k}" in self.learned for k in keys)):
+                    if len(selection.held_out_corrections) < _MOST_HELD_OUT:
+                        selection.held_out_corrections.append(record)
+                    continue
+                for key in unlearned:
                     self.learned.add(key)
                     self.learned.add(f"corrected {key}")
                 selection.counts["corrections"] += 1
                 yield record
 
     def _new_corrections(self) -> Iterator[tuple[str, PartlyLabelled]]:
-        """Newest first, since of two for one text the later stands. One for an article of this run waits a run."""
+        """Newest first, since of two for one text the later stands. One for an article of this run waits."""
         after = None
         while True:
             with self.database.reading() as connection:
@@ -195,11 +218,13 @@ class Selector:
                 return
             after = page[-1].number
             for saved in page:
-                correction, key, name = saved.correction, identity(saved.correction.article), f"correction {saved.id}"
+                correction, name = saved.correction, f"correction {saved.id}"
                 article = replace(correction.article, headings=self._current(correction.applicable))
-                if key not in self._seen and name not in self.learned and (name, article) not in self.doubts:
+                is_first = not any(key in self._seen for key in identities(article))
+                for key in identities(article):
+                    self._seen.add(key)
+                if is_first and name not in self.learned and (name, article) not in self.doubts:
                     yield name, PartlyLabelled(article, self._current(correction.rejected))
-                self._seen.add(key)
 
     def _with_scores(self, records: Iterator[PartlyLabelled]) -> Iterator[PartlyLabelled]:
         while chunk := list(islice(records, 256)):
@@ -218,18 +243,11 @@ def _by_file(arrivals: Iterable[tuple[int, int]]) -> Iterator[Iterator[int]]:
             yield (pmid for _, pmid in rows)
 
 
-def _blocks(files: Iterable[Iterator[_Item]]) -> Iterator[list[_Item]]:
-    """A few articles are too few to judge, so a file's last block takes in what remains, and small files are pooled."""
-    pooled: list[_Item] = []
-    for articles in files:
-        block = list(islice(articles, _SCREENED_TOGETHER))
-        while len(following := list(islice(articles, _SCREENED_TOGETHER))) == _SCREENED_TOGETHER:
-            yield block
-            block = following
-        if len(block) >= _LEAST_SCREENED:
-            yield block + following
-        elif len(pooled := pooled + block) >= _LEAST_SCREENED:
-            yield pooled
-            pooled = []
-    if pooled:
-        yield pooled
+def _blocks(items: Iterator[_Item]) -> Iterator[list[_Item]]:
+    """A few are hard to judge, so the last block takes in what remains."""
+    block = list(islice(items, _SCREENED_TOGETHER))
+    while len(following := list(islice(items, _SCREENED_TOGETHER))) == _SCREENED_TOGETHER:
+        yield block
+        block = following
+    if block:
+        yield block + following

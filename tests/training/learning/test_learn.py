@@ -202,14 +202,37 @@ def test_a_correction_that_is_deleted_during_a_run_stops_its_promotion(database,
     assert len(list(Registry(database.settings.home).root.glob("tagger-*"))) == 1
 
 
+def selected(database, tagger, learned):
+    with closing(Doubts(database.settings.home / "doubts")) as doubts:
+        Selector(database, tagger, learned, doubts).write(folder := Path(mkdtemp(dir=database.settings.home)))
+    return Selection.read(folder)
+
+
+def test_a_small_wrong_night_takes_no_small_sound_one_with_it(database, tiny_tagger):
+    sound, wrong = new_field(90, seed=1), shuffled(new_field(60, seed=2))
+    store(database, sound)
+    store(database, wrong)
+    selection = selected(database, tiny_tagger, LearnedArticles())
+    assert (selection.counts["articles"] + len(selection.held_out), selection.counts["doubtful"]) == (90, 60)
+
+
+def test_a_held_out_article_is_not_learned_through_a_correction_of_its_text(database, tiny_tagger):
+    articles, learned = [one for one in new_field(200, seed=1) if is_held_out(one.pmid)], LearnedArticles()
+    store(database, articles)
+    selected(database, tiny_tagger, learned)
+    texts = [Article(title=one.title, abstract=one.abstract) for one in articles]
+    correct(database, tiny_tagger.mesh, texts, rejected=["Infections"])
+    selection = selected(database, tiny_tagger, learned)
+    assert len(selection.held_out_corrections) == len(selection.earlier) == len(articles) > 10
+    assert not selection.rounds
+
+
 @pytest.mark.parametrize("with_pmid", [True, False])
 def test_an_article_and_its_correction_are_each_learned_once_in_separate_runs(database, tiny_tagger, with_pmid):
     def select():
-        with closing(Doubts(home / "doubts")) as doubts:
-            Selector(database, tiny_tagger, learned, doubts).write(folder := Path(mkdtemp(dir=home)))
-        return +Selection.read(folder).counts
+        return +selected(database, tiny_tagger, learned).counts
 
-    home, learned = database.settings.home, LearnedArticles()
+    learned = LearnedArticles()
     kept = (one for one in new_field(20, seed=1) if not any(map(is_held_out, identities(one))))
     first, second = next(kept), next(kept)
     with database.writing() as connection:

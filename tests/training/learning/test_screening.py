@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 
 from medleaf.article import Heading
+from medleaf.training.learning.scoring import Scored
 from medleaf.training.learning.screening import screen, screen_corrections
 from medleaf.training.tagger.sources import article_files, indexed_articles
 from tests.support.learning import heading, new_field, renamed, shuffled
@@ -76,6 +77,15 @@ def test_corrections_may_all_add_a_heading_if_their_texts_share_a_subject(starte
     assert not any(screen_corrections(starter_tagger, texts).sound)
     about_it = [replace(one, abstract=f"{one.abstract} We used casper.") for one in texts]
     assert all(screen_corrections(starter_tagger, about_it).sound)
+
+
+def test_a_heading_that_nearly_all_need_may_be_missed_on_a_few(starter_tagger, real_articles):
+    humans, scored = starter_tagger.mesh.resolve("Humans").ui, Scored.all(starter_tagger, real_articles)
+    suggested = [one for one, own in zip(real_articles, scored, strict=True) if humans in own.scores]
+    missed = [one for one in real_articles if one not in suggested][:10]
+    texts = [replace(one, headings=(Heading(humans, "Humans"),)) for one in [*suggested, *suggested, *missed]]
+    assert len(missed) == 10
+    assert all(screen_corrections(starter_tagger, texts).sound)
 
 
 def test_real_indexing_passes_and_a_few_wrong_records_among_it_do_not(starter_tagger, real_articles):
