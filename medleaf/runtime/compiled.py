@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # Sums may be reordered, which lets them use vector instructions.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 # Where the parts and constants are that loops import, and that Numba builds into their code.
-_SHARED_SOURCES = "runtime/*.py", "text/*.py", "mesh/tree.py", "tagger/*/*.py"
+_SHARED_SOURCES = "runtime/*.py", "text/*.py", "mesh/tree.py", "tagger/**/*.py"
 
 
 def compiled(loop: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -72,7 +72,7 @@ def _compile_apart() -> None:
     from medleaf.runtime.compiled import is_first_run
 
     if is_first_run():
-        log.info("preparing the tagger for this processor, which can take half a minute, once")
+        log.info("preparing the tagger for this processor, which can take a minute, once")
         subprocess.run(
             [sys.executable, "-P", "-c", "import medleaf; medleaf.Tagger.load('starter')"], capture_output=True
         )

@@ -56,7 +56,7 @@ def apply_thresholds(
     scores, candidates = _probabilities(inferred.outputs, ruled, calibration), inferred.outputs[DESCRIPTORS]
     descriptors, order = _rank(candidates.owner, candidates.label, scores[DESCRIPTORS], text_count)
     outputs = {DESCRIPTORS: descriptors}
-    for name in calibration.thresholds.keys() & scores.keys() - {DESCRIPTORS}:
+    for name in (calibration.thresholds.keys() & scores.keys()) - {DESCRIPTORS}:
         output, cells = inferred.outputs[name], np.flatnonzero(scores[name] >= max(calibration.thresholds[name], 1e-9))
         outputs[name], _ = _rank(output.owner[cells], output.label[cells], scores[name][cells], text_count)
     best = np.zeros(text_count, scores[DESCRIPTORS].dtype)
@@ -86,7 +86,9 @@ def _probabilities(
 
 def _rank(owner: Array, label: Array, score: Array, text_count: int) -> tuple[Ranked, Array]:
     """Also gives their order: by text, then by the score that is shown, then by label."""
-    score = score.astype(np.float64)
+    if np.isnan(score := score.astype(np.float64)).any():
+        raise ValueError("the network gave a score that is not a number")
     thousandths = (score * 1000 + 0.5).astype(np.int64)
-    order, bounds = np.argsort((owner << 10) - thousandths << 32 | label), owner.searchsorted(np.arange(text_count + 1))
+    order = np.argsort(((owner << 10) - thousandths) << 32 | label)
+    bounds = owner.searchsorted(np.arange(text_count + 1))
     return Ranked(bounds, label[order], score[order], thousandths[order]), order

@@ -1,4 +1,9 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,3 +64,11 @@ def test_gelu_equals_torchs(values):
 def test_ranking_is_a_stable_sort(values, limit):
     values = np.array(values, np.float32)
     assert rank(values, limit).tolist() == np.argsort(-values, kind="stable")[:limit].tolist()
+
+
+@pytest.mark.slow
+def test_these_also_pass_without_avx(tmp_path):
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "not slow", __file__]
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -181,8 +181,8 @@ def test_the_starter_gives_new_headings_at_once(starter_tagger):
     # Not published: compressing the concepts would take most of the test's time.
     model = upgraded_model(starter_tagger.model, continued(mesh, edition))
     articles = [Article(title=title) for _, title in cases.values()]
-    for number, scores in Pipeline(model).score(articles, lambda *scored: scored):
-        given = scores.descriptor[scores.score >= starter_tagger.threshold]
-        assert model.featuriser.mesh.index[added[number].ui] in given, added[number].name
+    scored = Pipeline(model).score(articles, lambda _, scores: scores["descriptors"].by_text())
+    for new, scores in zip(added, scored, strict=True):
+        assert dict(scores)[model.featuriser.mesh.index[new.ui]] >= starter_tagger.threshold, new.name
     assert mesh.concepts.find("tirzepatide") is not None
     assert model.featuriser.mesh.concepts.find("tirzepatide") is None
