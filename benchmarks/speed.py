@@ -1,4 +1,4 @@
-"""The service's speed on one core beside Omikuji Parabel's, and on all cores beside one. Linux only.
+"""The service's speed on one core beside Omikuji Parabel's, and on two cores beside one. Linux only.
 
 It trains Parabel in the work folder, unless `benchmarks.peers` has. Each side is pinned to its cores, the sides take
 each request in turn, and a figure is the median over the requests.
@@ -17,7 +17,7 @@ from benchmarks.arithmetic import limit
 from benchmarks.comparison import Data, Work
 from benchmarks.label_trees import Peer
 from benchmarks.peers import SYSTEMS, accuracy
-from benchmarks.timers import BATCH, Service, in_turn, peer_timer
+from benchmarks.timers import BATCH, Service, divided, in_turn, peer_timer
 from medleaf.article import Article
 from medleaf.settings import Settings
 from medleaf.tagger.inference import TorchNetwork
@@ -43,26 +43,29 @@ def main() -> None:
     data, work, parabel = Data(args.data), Work(args.work), SYSTEMS["parabel"]
     work.folder.mkdir(parents=True, exist_ok=True)
     work.keep("parabel", partial(accuracy, parabel, data, work))
-    test, cores = data.articles("test"), sorted(os.sched_getaffinity(0))
+    test, cores = data.articles("test"), sorted(os.sched_getaffinity(0))[:2]
     batches = [data.articles("valid", BATCH), *(test[start : start + BATCH] for start in range(0, len(test), BATCH))]
 
     with ExitStack() as servers:
-        one, every = (servers.enter_context(Service.on(some)) for some in (cores[:1], cores))
+        one, both, *separate = (
+            servers.enter_context(Service.on(some)) for some in (cores[:1], cores, cores[:1], cores[1:])
+        )
         os.sched_setaffinity(0, cores[:1])
         threshold = work.result("parabel")["settings"]["threshold"]
         peer = peer_timer(Peer(parabel.library, work.folder / parabel.folder), threshold)
-        seconds = in_turn([peer, one.batch, every.batch], batches)
-        served = [Prediction.from_dict(result) for result in every.results[BATCH:]]
-        single = in_turn([one.single, every.single], data.articles("valid")[-SINGLE_REQUESTS - 1 :]) * 1e3
-        peaks = one.peak_megabytes(), every.peak_megabytes()
+        seconds = in_turn([peer, one.batch, both.batch, divided(separate)], batches)
+        served = [Prediction.from_dict(result) for result in both.results()[BATCH:]]
+        single = in_turn([one.single, both.single], data.articles("valid")[-SINGLE_REQUESTS - 1 :]) * 1e3
+        peaks = one.peak_megabytes(), both.peak_megabytes()
 
     rates = np.median(np.array([[len(batch)] for batch in batches[1:]]) / seconds, axis=0)
     print(f"{served[0].model} on {len(test):,} abstracts; {torch.backends.cpu.get_cpu_capability()}")
-    print(f"abstracts a second: Parabel {rates[0]:,.0f}, one core {rates[1]:,.0f}, {len(cores)} cores {rates[2]:,.0f}")
-    for name, side in (("one core over Parabel", 1), (f"{len(cores)} cores over one", 2)):
-        low, middle, high = np.percentile(seconds[:, side - 1] / seconds[:, side], [25, 50, 75])
+    print(f"abstracts a second: Parabel {rates[0]:,.0f}, one core {rates[1]:,.0f}, two cores {rates[2]:,.0f}")
+    ratios = {"one core over Parabel": (0, 1), "two cores over one": (1, 2), "two separate services over one": (1, 3)}
+    for name, (slower, faster) in ratios.items():
+        low, middle, high = np.percentile(seconds[:, slower] / seconds[:, faster], [25, 50, 75])
         print(f"{name}: {middle:.2f} (quartiles {low:.2f} and {high:.2f})")
-    for name, peak, times in zip(("one core", f"{len(cores)} cores"), peaks, single.T, strict=True):
+    for name, peak, times in zip(("one core", "two cores"), peaks, single.T, strict=True):
         middle, slow = np.percentile(times, [50, 99])
         print(f"{name}: one request {middle:.2f} ms, 99th percentile {slow:.1f} ms; peak {peak:,.0f} MB")
 

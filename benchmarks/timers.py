@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -35,12 +36,23 @@ def peer_timer(peer: Peer, threshold: float) -> Callable[[Sequence[Article]], fl
     return seconds
 
 
+def divided(services: Sequence["Service"]) -> Callable[[Sequence[Article]], float]:
+    """Each takes a share of a batch at once. They share nothing, so this is the most that the machine's cores give."""
+
+    def seconds(batch: Sequence[Article]) -> float:
+        shares = [batch[first :: len(services)] for first in range(len(services))]
+        with ThreadPoolExecutor(len(services)) as clients:
+            return max(clients.map(Service.batch, services, shares))
+
+    return seconds
+
+
 class Service:
     """Its methods give the seconds from sending a request to holding the answer's last byte."""
 
     def __init__(self, url: str, pid: int) -> None:
         self._address, self._pid = urlsplit(url).netloc, pid
-        self.results: list[dict] = []
+        self._answers: list[bytes] = []
 
     @classmethod
     @contextmanager
@@ -57,8 +69,11 @@ class Service:
     def batch(self, articles: Sequence[Article]) -> float:
         documents = [{"id": at, "title": one.title, "abstract": one.abstract} for at, one in enumerate(articles)]
         answer, seconds = self._post("/mesh/tag/batch", {"documents": documents})
-        self.results += answer["results"]
+        self._answers.append(answer)
         return seconds
+
+    def results(self) -> list[dict]:
+        return [result for answer in self._answers for result in json.loads(answer)["results"]]
 
     def single(self, article: Article) -> float:
         return self._post("/mesh/tag", {"title": article.title, "abstract": article.abstract})[1]
@@ -66,7 +81,7 @@ class Service:
     def peak_megabytes(self) -> float:
         return int(Path(f"/proc/{self._pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
-    def _post(self, path: str, body: dict) -> tuple[dict, float]:
+    def _post(self, path: str, body: dict) -> tuple[bytes, float]:
         content = json.dumps(body).encode()
         with closing(HTTPConnection(self._address)) as link:
             link.connect()
@@ -76,4 +91,4 @@ class Service:
             answer, seconds = reply.read(), time.perf_counter() - start
         if reply.status != 200:
             raise RuntimeError(f"{path} answered {reply.status}: {answer[:300]!r}")
-        return json.loads(answer), seconds
+        return answer, seconds
