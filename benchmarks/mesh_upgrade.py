@@ -81,8 +81,8 @@ def _with_moves(records: list[Descriptor], rng: random.Random, serials: Iterator
 def given(model: Model, articles: Sequence[Article]) -> list[set[str]]:
     uis, least = [ui.removesuffix("X") for ui in model.featuriser.mesh.index], model.calibration.thresholds[DESCRIPTORS]
     return [
-        set() if isinstance(scores, str) else {uis[index] for index in scores.descriptor[scores.score >= least]}
-        for scores in Pipeline(model).score(articles, lambda _, scores: scores)
+        set() if isinstance(scored, str) else {uis[index] for index, score in scored if score >= least}
+        for scored in Pipeline(model).score(articles, lambda _, scores: scores[DESCRIPTORS].by_text())
     ]
 
 
